@@ -1,0 +1,87 @@
+//! What an export's name says about it.
+
+mod microsoft;
+mod near;
+
+use crate::signature::Signature;
+use crate::{Convention, Reading};
+pub use near::near_names;
+
+/// Demanglers recurse once for every few characters, so longer names are left as they are.
+const MAX_MANGLED_LENGTH: usize = 1024;
+
+#[derive(Default)]
+pub(crate) struct NameFacts {
+    pub reading: Reading,
+    /// The N of `@N`. It counts register arguments and leaves out a hidden result pointer, so it is not the bytes popped.
+    pub argument_bytes: Option<u16>,
+    pub demangled: Option<String>,
+    pub signature: Option<Signature>,
+    pub is_data: bool,
+}
+
+pub(crate) fn read(name: &str) -> NameFacts {
+    if name.starts_with('?') {
+        return microsoft::read(name).unwrap_or_default();
+    }
+    let (stem, decoration) = undecorate(name);
+    NameFacts {
+        reading: Reading { convention: decoration.map(|(convention, _)| convention), popped: None },
+        argument_bytes: decoration.map(|(_, bytes)| bytes),
+        demangled: demangle_itanium(stem),
+        // Virtual tables, their tables, type records and type names.
+        is_data: ["_ZTV", "_ZTT", "_ZTI", "_ZTS"].iter().any(|prefix| stem.starts_with(prefix)),
+        signature: None,
+    }
+}
+
+/// The function's name as its source spells it, without decoration, scope or parameters.
+pub(crate) fn plain(name: &str) -> String {
+    if let Some(mangled) = name.strip_prefix('?') {
+        return mangled.split('@').next().unwrap_or_default().into();
+    }
+    let (stem, decoration) = undecorate(name);
+    if let Some(demangled) = demangle_itanium(stem) {
+        let qualified = demangled.split(['(', '<']).next().unwrap_or_default();
+        return qualified.rsplit([':', ' ']).next().unwrap_or_default().into();
+    }
+    match decoration {
+        Some((Convention::Stdcall, _)) => stem.strip_prefix('_').unwrap_or(stem).into(),
+        _ => stem.into(),
+    }
+}
+
+/// Splits `_f@8`, `f@8`, `@f@8` and `f@@8`.
+fn undecorate(name: &str) -> (&str, Option<(Convention, u16)>) {
+    let split = || {
+        let (front, digits) = name.rsplit_once('@')?;
+        let bytes = digits.parse::<u16>().ok().filter(|bytes| bytes % 4 == 0)?;
+        let (stem, convention) = match (front.strip_prefix('@'), front.strip_suffix('@')) {
+            (Some(stem), _) => (stem, Convention::Fastcall),
+            (_, Some(stem)) => (stem, Convention::Vectorcall),
+            _ => (front, Convention::Stdcall),
+        };
+        (!stem.is_empty() && !stem.contains('@')).then_some((stem, Some((convention, bytes))))
+    };
+    split().unwrap_or((name, None))
+}
+
+/// MinGW's C++ names, which give the parameters but not the convention.
+fn demangle_itanium(name: &str) -> Option<String> {
+    if !name.starts_with("_Z") || name.len() > MAX_MANGLED_LENGTH {
+        return None;
+    }
+    let mut text = Capped(String::new());
+    cpp_demangle::Symbol::new(name).ok()?.structured_demangle(&mut text, &Default::default()).ok()?;
+    Some(text.0)
+}
+
+/// Back-references can make a short name stand for gigabytes of text.
+struct Capped(String);
+
+impl std::fmt::Write for Capped {
+    fn write_str(&mut self, text: &str) -> std::fmt::Result {
+        self.0.push_str(text);
+        if self.0.len() > 16 * MAX_MANGLED_LENGTH { Err(std::fmt::Error) } else { Ok(()) }
+    }
+}
