@@ -85,7 +85,9 @@ fn main() -> Result<()> {
             for score in scores(export, symbol) {
                 *tally.0.entry(score).or_default() += 1;
                 *total.0.entry(score).or_default() += 1;
-                if list && [Score::Wrong, Score::Unknown, Score::NeverReturns, Score::ConventionWrong].contains(&score)
+                if list
+                    && [Score::Wrong, Score::Unknown, Score::NeverReturns, Score::NoTruth, Score::ConventionWrong]
+                        .contains(&score)
                 {
                     let (label, evidence) = (export.label(), export.evidence.join("; "));
                     eprintln!("{score:?} {} {label} {}: {evidence}", name.display(), symbol.unwrap_or_default());

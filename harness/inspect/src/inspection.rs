@@ -1,12 +1,17 @@
 //! The inspection of a whole DLL.
 
 use std::path::{Path, PathBuf};
+use std::{panic, thread};
 
 use serde::{Serialize, Serializer};
 
 use crate::code::{Analyser, Folder, Place};
 use crate::file::{ExportTarget, Image};
 use crate::{Error, Export, FileProblem, MagicTable, export, magic, near_names};
+
+/// The Microsoft demangler recurses once for each level of a type, and the longest name that it is given can need
+/// more stack than the caller's thread has.
+const STACK_BYTES: usize = 64 << 20;
 
 /// What a DLL's file tells about its exports. `Display` gives the terminal text.
 #[derive(Debug, Clone, Serialize)]
@@ -27,6 +32,15 @@ pub struct Inspection {
 
 /// Reads the DLL at `path`, and the DLLs in its folder that its code leads into. Runs none of them.
 pub fn inspect(path: &Path) -> Result<Inspection, Error> {
+    thread::scope(|scope| {
+        let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || inspect_here(path));
+        let worker =
+            worker.map_err(|error| Error::File { path: path.into(), problem: FileProblem::Unreadable(error) })?;
+        worker.join().unwrap_or_else(|panic| panic::resume_unwind(panic))
+    })
+}
+
+fn inspect_here(path: &Path) -> Result<Inspection, Error> {
     let image = Image::open(path)?;
     if !image.is_dll {
         return Err(Error::File { path: path.into(), problem: FileProblem::NotDll });

@@ -23,7 +23,7 @@ pub(crate) use summary::{Outcome, Route, Summary};
 /// Callees nested deeper than this count as unknown, which bounds our own stack.
 const MAX_CALL_DEPTH: usize = 48;
 /// The instructions followed for one inspection.
-const MAX_STEPS: u32 = 40_000_000;
+const MAX_STEPS: u32 = 20_000_000;
 
 pub(crate) struct Analyser {
     pub folder: Folder,

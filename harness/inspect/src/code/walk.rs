@@ -21,12 +21,12 @@ pub(super) fn walk(analyser: &mut Analyser, entry: Place) -> Summary {
         Walk { analyser, pending: Vec::new(), visits: FxHashMap::default(), steps: 0, findings: Findings::new() };
     walk.enqueue(entry, State::at_entry());
     while let Some((place, state)) = walk.pending.pop() {
-        if walk.steps > MAX_STEPS_IN_FUNCTION || walk.analyser.steps_left == 0 {
+        walk.follow_block(place, state);
+        if walk.is_exhausted() {
             let mut unfinished = Findings::new();
             unfinished.note_loss(Outcome::Lost(entry, "there is too much code to follow"));
             return unfinished.conclude();
         }
-        walk.follow_block(place, state);
     }
     walk.findings.conclude()
 }
@@ -80,6 +80,10 @@ impl Walk<'_> {
         self.analyser.steps_left = self.analyser.steps_left.saturating_sub(steps);
     }
 
+    fn is_exhausted(&self) -> bool {
+        self.steps > MAX_STEPS_IN_FUNCTION || self.analyser.steps_left == 0
+    }
+
     fn lose(&mut self, loss: Outcome) {
         self.findings.note_loss(loss);
         self.findings.note_exit(Registers::empty(), None);
@@ -89,7 +93,7 @@ impl Walk<'_> {
         let module = self.analyser.folder.module(start);
         let mut decoder = module.decoder(start.address);
         let mut instruction = Instruction::default();
-        loop {
+        while !self.is_exhausted() {
             let follows_push = instruction.mnemonic() == Mnemonic::Push;
             decoder.decode_out(&mut instruction);
             self.spend(1);

@@ -22,7 +22,8 @@ pub(crate) struct NameFacts {
 
 pub(crate) fn read(name: &str) -> NameFacts {
     if name.starts_with('?') {
-        return microsoft::read(name).unwrap_or_default();
+        // The demangler panics on some malformed names, such as those with an enormous number.
+        return std::panic::catch_unwind(|| microsoft::read(name)).ok().flatten().unwrap_or_default();
     }
     let (stem, decoration) = undecorate(name);
     NameFacts {
