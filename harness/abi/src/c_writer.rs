@@ -1,0 +1,162 @@
+//! Types and signatures as C text.
+
+use std::fmt::Write;
+use std::sync::Arc;
+
+use crate::{Extent, Record, Scalar, Signature, Step, Type};
+
+/// The name of the member or argument at `index`: `a` to `z`, then `a1` and so on.
+pub fn member_name(index: usize) -> String {
+    let letter = char::from(b'a' + (index % 26) as u8);
+    if index < 26 { letter.to_string() } else { format!("{letter}{}", index / 26) }
+}
+
+impl Step {
+    /// A path as C writes it after a value's name, such as `.b[2].a`.
+    pub fn spell(path: &[Self]) -> String {
+        let spell = |step: &Self| match step {
+            Self::Member(index) => format!(".{}", member_name(*index)),
+            Self::Element(index) => format!("[{index}]"),
+        };
+        path.iter().map(spell).collect()
+    }
+}
+
+impl Scalar {
+    /// Its name in C. An enumeration is `enum E`, as [`CWriter::ENUM`] defines it.
+    pub fn c_name(self) -> &'static str {
+        match self {
+            Self::I32 => "int",
+            Self::U32 => "unsigned",
+            Self::Pointer => "void *",
+            Self::Enum => "enum E",
+            Self::I16 => "short",
+            Self::U16 => "unsigned short",
+            Self::I8 => "signed char",
+            Self::U8 => "unsigned char",
+            Self::Bool => "bool",
+            Self::Float => "float",
+            Self::Double => "double",
+            Self::I64 => "long long",
+            Self::U64 => "unsigned long long",
+            Self::LongDouble => "long double",
+            Self::M128 => "__m128",
+        }
+    }
+}
+
+/// Names types, and collects the definitions of the records among them.
+#[derive(Debug)]
+pub struct CWriter {
+    tag_prefix: String,
+    source_file: bool,
+    records: Vec<Arc<Record>>,
+    definitions: String,
+}
+
+impl CWriter {
+    /// The definition of `enum E`. Its range is that of `int`, so that any value is valid in C++ too.
+    pub const ENUM: &str = "enum E { E_MIN = -2147483647 - 1, E_MAX = 2147483647 };";
+
+    /// Writes for a source file that defines `ALIGNED(n)`. Records are tagged `tag_prefix` and a number.
+    pub fn for_source(tag_prefix: impl Into<String>) -> Self {
+        Self { tag_prefix: tag_prefix.into(), source_file: true, records: Vec::new(), definitions: String::new() }
+    }
+
+    /// The definitions of all records named so far, innermost first.
+    pub fn definitions(&self) -> &str {
+        &self.definitions
+    }
+
+    /// The records named so far, innermost first, with their tags.
+    pub fn records(&self) -> impl Iterator<Item = (String, &Record)> {
+        self.records.iter().enumerate().map(|(index, record)| (format!("{}{}", self.tag_prefix, index + 1), &**record))
+    }
+
+    /// The record's tag. The record is defined if it is new.
+    pub fn tag(&mut self, record: &Arc<Record>) -> String {
+        let known = self.records.iter().position(|known| known == record);
+        let index = known.unwrap_or_else(|| self.define(record));
+        format!("{}{}", self.tag_prefix, index + 1)
+    }
+
+    /// The type's name, or `void`.
+    pub fn name<'a>(&mut self, ty: impl Into<Option<&'a Type>>) -> String {
+        match ty.into() {
+            None => "void".to_owned(),
+            Some(Type::Scalar(scalar)) => scalar.c_name().to_owned(),
+            Some(Type::Record(record)) => format!("{} {}", record.kind().keyword(), self.tag(record)),
+        }
+    }
+
+    /// The type followed by `declarator`.
+    pub fn declare<'a>(&mut self, ty: impl Into<Option<&'a Type>>, declarator: &str) -> String {
+        let name = self.name(ty);
+        let gap = if name.ends_with('*') { "" } else { " " };
+        format!("{name}{gap}{declarator}")
+    }
+
+    /// The parameter list, without its parentheses and without `this`.
+    pub fn parameters(&mut self, signature: &Signature) -> String {
+        let named = signature.fixed.unwrap_or(signature.arguments.len());
+        let mut parameters = self.declare_arguments(signature, usize::from(signature.method)..named);
+        if signature.fixed.is_some() {
+            parameters.push("...".to_owned());
+        }
+        if parameters.is_empty() { "void".to_owned() } else { parameters.join(", ") }
+    }
+
+    fn declare_arguments(&mut self, signature: &Signature, range: std::ops::Range<usize>) -> Vec<String> {
+        range.map(|index| self.declare(&signature.arguments[index], &signature.argument_name(index))).collect()
+    }
+
+    fn define(&mut self, record: &Arc<Record>) -> usize {
+        let mut body = String::new();
+        for (index, member) in record.members().iter().enumerate() {
+            let name = member_name(index);
+            let declarator = match member.extent {
+                Extent::One => name,
+                Extent::Array(count) => format!("{name}[{count}]"),
+                Extent::Bits(0) => ":0".to_owned(),
+                Extent::Bits(width) => format!("{name}:{width}"),
+            };
+            let _ = write!(body, "{}; ", self.declare(&member.ty, &declarator));
+        }
+        self.records.push(record.clone());
+        let aligned = match record.align() {
+            Some(align) if self.source_file => format!("ALIGNED({align}) "),
+            Some(align) => format!("__declspec(align({align})) "),
+            None => String::new(),
+        };
+        let (keyword, prefix, number) = (record.kind().keyword(), &self.tag_prefix, self.records.len());
+        let text = format!("{keyword} {aligned}{prefix}{number} {{ {body}}};");
+        let _ = match (record.pack(), self.source_file) {
+            (None, true) => writeln!(self.definitions, "{text}"),
+            (None, false) => write!(self.definitions, "{text} "),
+            (Some(pack), true) => writeln!(self.definitions, "#pragma pack(push, {pack})\n{text}\n#pragma pack(pop)"),
+            (Some(pack), false) => write!(self.definitions, "__pragma(pack(push, {pack})) {text} __pragma(pack(pop)) "),
+        };
+        number - 1
+    }
+}
+
+impl Signature {
+    /// One line of C that declares it as `f`, after the records that it needs. A method is a member of `struct K`.
+    /// The arguments that this call passes through `...` follow the dots in a `passing:` comment.
+    pub fn prototype(&self) -> String {
+        let mut writer = CWriter { source_file: false, ..CWriter::for_source("S") };
+        let head = writer.declare(self.result.as_ref(), &format!("__{} f", self.convention));
+        let mut parameters = writer.parameters(self);
+        if let Some(fixed) = self.fixed.filter(|fixed| *fixed < self.arguments.len()) {
+            let passed = writer.declare_arguments(self, fixed..self.arguments.len());
+            let _ = write!(parameters, " /* passing: {} */", passed.join(", "));
+        }
+        let enumeration = if self.types().any(|ty| ty.holds(Scalar::Enum)) { "enum E { E0 }; " } else { "" };
+        let definitions = writer.definitions;
+        if self.method {
+            format!("{enumeration}{definitions}struct K {{ {head}({parameters}); }};")
+        } else {
+            format!("{enumeration}{definitions}{head}({parameters})")
+        }
+    }
+}

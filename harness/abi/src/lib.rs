@@ -1,0 +1,37 @@
+//! The model of 32-bit Windows calling conventions. It is pure and runs on any host.
+//!
+//! | Layer | Items |
+//! |---|---|
+//! | What is passed | [`Scalar`], [`Record`], [`Type`], and their memory layout as [`Leaf`] fields |
+//! | To what | [`Signature`], [`Convention`] |
+//! | Where it goes | [`Placement`], computed for a [`Dialect`] |
+//! | Under which name | [`Signature::symbol`], [`Signature::export_names`] |
+//! | As C text | [`CWriter`] and [`Signature::prototype`] |
+//!
+//! ```
+//! use callconv_abi::{Convention, Dialect, Scalar, Signature};
+//!
+//! let f = Signature::new(Convention::Fastcall, Scalar::I32, [Scalar::I32, Scalar::Double, Scalar::I32]);
+//! let placement = f.place(Dialect::Msvc);
+//! let locations: Vec<String> = placement.arguments.iter().map(ToString::to_string).collect();
+//! assert_eq!(locations, ["ECX", "[esp+4]", "EDX"]);
+//! assert_eq!(placement.popped, 8);
+//! ```
+
+mod c_writer;
+mod decoration;
+mod dialect;
+mod layout;
+mod location;
+mod placement;
+mod promises;
+mod signature;
+mod types;
+
+pub use c_writer::{CWriter, member_name};
+pub use dialect::Dialect;
+pub use layout::{Layout, Leaf, Step};
+pub use location::{Location, Return, Slot};
+pub use placement::Placement;
+pub use signature::{Convention, Signature};
+pub use types::{Extent, Member, Record, RecordKind, Scalar, Type};
