@@ -196,6 +196,8 @@ impl Function<'_> {
             Convention::Cdecl => "CallDLL",
             Convention::Stdcall => "CallDLLS",
             Convention::Fastcall => "CallDLLF",
+            // A lone argument is in ECX either way.
+            Convention::Thiscall if self.signature.arguments.len() == 1 => "CallDLLF",
             _ => return None,
         };
         let types = self.signature.arguments.iter().chain([&self.signature.result]);

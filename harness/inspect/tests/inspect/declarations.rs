@@ -2,7 +2,7 @@
 
 use callconv_inspect::{Declarations, Inspection};
 
-use crate::build::{Compiler, compiled};
+use crate::build::{Compiler, assembled, compiled};
 use crate::{conventions, names};
 
 fn declarations<'a>(inspection: &'a Inspection, name: &str) -> &'a Declarations {
@@ -35,6 +35,12 @@ fn a_language_that_lacks_the_convention_gets_no_declaration() {
     let (fast, member) = (declarations(&inspection, "fast"), declarations(&inspection, "member"));
     assert_eq!((&fast.pinvoke, fast.magic.as_deref()), (&None, Some("CallDLLF('lib.fast', '4444', a1, a2, a3)")));
     assert_eq!((&member.magic, member.c.as_str()), (&None, "int __thiscall member(void* a1, int a2);"));
+}
+
+#[test]
+fn magic_reaches_a_lone_argument_in_ecx_as_fastcall() {
+    let magic = assembled("mov eax, ecx; ret").declarations.unwrap().magic;
+    assert_eq!(magic.as_deref(), Some("CallDLLF('lib.f', 'V4', a1)"));
 }
 
 #[test]
