@@ -157,8 +157,9 @@ impl Function<'_> {
         };
         let attribute = match &self.subject.export.name {
             Some(name) if *name == self.identifier => String::new(),
-            Some(name) => format!("#[link_name = {name:?}] "),
-            None => format!("#[link_ordinal({})] ", self.subject.export.ordinal),
+            // For the msvc target, rustc cuts a link name at its first `@` or decorates it again.
+            Some(name) if !name.contains('@') => format!("#[link_name = {name:?}] "),
+            _ => format!("#[link_ordinal({})] ", self.subject.export.ordinal),
         };
         let parameters = self.parameters(|of, name| format!("{name}: {}", of.rust), "...");
         let result = match self.signature.result {

@@ -12,6 +12,7 @@ fn declarations<'a>(inspection: &'a Inspection, name: &str) -> &'a Declarations 
 #[test]
 fn a_selected_export_is_shown_alone_in_four_languages() {
     let inspection = compiled(Compiler::ClangMsvc, "lib.c", conventions::SOURCE, "-O2");
+    let ordinal = inspection.export("_choose@8").unwrap().ordinal;
     let text = inspection.select(&["_choose@8"]).unwrap().to_string();
     for line in [
         "convention  stdcall",
@@ -19,7 +20,7 @@ fn a_selected_export_is_shown_alone_in_four_languages() {
         "jumps through a table",
         "int __stdcall choose(int a1, int a2);",
         r#"#[link(name = "lib", kind = "raw-dylib", import_name_type = "undecorated")]"#,
-        r#"unsafe extern "stdcall" { #[link_name = "_choose@8"] fn choose(a1: i32, a2: i32) -> i32; }"#,
+        &format!(r#"unsafe extern "stdcall" {{ #[link_ordinal({ordinal})] fn choose(a1: i32, a2: i32) -> i32; }}"#),
         r#"[DllImport("lib.dll", EntryPoint = "_choose@8", ExactSpelling = true, CallingConvention = CallingConvention.StdCall)]"#,
         "static extern int choose(int a1, int a2);",
         "CallDLLS('lib._choose@8', '444', a1, a2)",
