@@ -28,6 +28,13 @@ quote() { printf '%q ' "$@" | sed 's/ $//'; }
 # digest FILE...: a short name for the files' contents.
 digest() { cat -- "$@" | sha256sum | cut -c1-16; }
 
+# scratch_dir: a new temporary folder. Its path has no blanks, which break autotools and make.
+scratch_dir() {
+    local parent=${TMPDIR:-/tmp}
+    [[ $parent == /* && $parent != *[[:space:]]* ]] || parent=/tmp
+    mktemp -d "$parent/callconv.XXXXXX"
+}
+
 # quietly COMMAND...: shows the program's output only if it fails.
 quietly() {
     local log status=0
@@ -42,7 +49,7 @@ quietly() {
 locked() {
     mkdir -p "${1%/*}"
     {
-        flock 9
+        flock --timeout 2 9 || { say "waiting for another process to release $1" && flock 9; }
         # Closed for the command, or a daemon that it starts (wineserver) would keep the lock.
         "${@:2}" 9>&-
     } 9>>"$1"

@@ -1,0 +1,1 @@
+//! Empty: cargo accepts no package without a target.
