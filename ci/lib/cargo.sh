@@ -9,8 +9,8 @@ target_dir=${CARGO_TARGET_DIR:-$root/target}
 [[ -z ${CARGO_TARGET_DIR:-} ]] || export CARGO_TARGET_DIR=$target_dir
 
 use_windows_targets() {
+    PATH=$root/ci/bin:$PATH
     # Cargo splits a runner at blanks, so it gets a name on PATH rather than a path.
-    PATH=$PATH:$root/ci/bin
     export CARGO_TARGET_I686_PC_WINDOWS_GNU_RUNNER=callconv-wine
     export CARGO_TARGET_I686_PC_WINDOWS_GNU_LINKER=i686-w64-mingw32-gcc
     export CARGO_TARGET_I686_PC_WINDOWS_MSVC_RUNNER=callconv-wine
@@ -23,6 +23,7 @@ use_windows_targets() {
 build_command() (
     cd "$root"
     unset CARGO_BUILD_TARGET
+    use_windows_targets
     cargo build --release --locked -p callconv --target-dir "$target_dir" "$@" </dev/null >&2 ||
         die "the build failed"
 )

@@ -28,6 +28,18 @@ quote() { printf '%q ' "$@" | sed 's/ $//'; }
 # digest FILE...: a short name for the files' contents.
 digest() { cat -- "$@" | sha256sum | cut -c1-16; }
 
+# first_file PATH...: prints the first that is a file, or fails.
+first_file() {
+    local file
+    for file in "$@"; do
+        if [[ -f $file ]]; then
+            printf '%s\n' "$file"
+            return
+        fi
+    done
+    return 1
+}
+
 # scratch_dir: a new temporary folder. Its path has no blanks, which break autotools and make.
 scratch_dir() {
     local parent=${TMPDIR:-/tmp}

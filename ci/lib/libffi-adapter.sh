@@ -25,17 +25,6 @@ need_libffi_adapter() {
     fi
 }
 
-first_file() {
-    local file
-    for file in "$@"; do
-        if [[ -f $file ]]; then
-            printf '%s\n' "$file"
-            return
-        fi
-    done
-    return 1
-}
-
 build_libffi_adapter() {
     local stage=$1 header=$2 library=$3 version defines=()
     # Every release names itself in the header's opening comment.

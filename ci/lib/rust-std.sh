@@ -18,18 +18,14 @@ need_rust_std() {
     build_std "$target" "$sysroot"
 }
 
-has_std() {
-    local files=("$1"/lib/libstd{-*,}.rlib) file
-    for file in "${files[@]}"; do [[ ! -e $file ]] || return 0; done
-    return 1
-}
+has_std() { first_file "$1"/lib/libstd{-*,}.rlib >/dev/null; }
 
 # rustup knows nothing of a library built here. It leaves it behind in an update, and installs
 # its own beside it; rustc accepts neither.
 remove_outdated_build() {
-    local record=$1/built-by-callconv
+    local record=$1/built-by-callconv cores=("$1"/lib/libcore-*.rlib)
     [[ -d $record ]] || return 0
-    if [[ $(<"$record/rustc") != "$(rustc -V)" || -e ${1%/*}/manifest-rust-std-${1##*/} ]]; then
+    if [[ $(<"$record/rustc") != "$(rustc -V)" || ${#cores[@]} -gt 1 ]]; then
         say "removing the outdated library that was built in $1"
         (cd "$1/lib" && xargs rm -f -- <"$record/files")
         rm -r "$record"
@@ -43,12 +39,17 @@ build_std() (
     stage=$folder.partial
     trap 'rm -rf "$work" "$stage"' EXIT
 
-    library=$sysroot/lib/rustlib/src/rust/library
-    if [[ ! -d $library ]]; then
+    source_root=$sysroot
+    if [[ ! -d $sysroot/lib/rustlib/src/rust/library ]]; then
         read -r _ version _ < <(rustc -V)
-        conda_install "$work/source" "rust-src=$version" "run: rustup target add $target"
-        library=$work/source/lib/rustlib/src/rust/library
+        source_root=$work/conda
+        conda_install "$source_root" "rust-src=$version" "run: rustup target add $target"
     fi
+    cp -RL "$source_root/lib/rustlib/src/rust" "$work/rust"
+    chmod -R u+w "$work/rust"
+    library=$work/rust/library
+    # std as a DLL is not needed, and could not be linked before the rest is in place.
+    sed -i 's/^crate-type = .*/crate-type = ["rlib"]/' "$library/std/Cargo.toml"
 
     say "building Rust's library for $target from source (a minute or two)"
     # The library uses unstable features. The caller's flags are meant for other code.
