@@ -1,0 +1,185 @@
+//! The words around a type that are not the type: conventions, attributes, annotations and pragmas.
+
+use super::lexer::Token;
+use super::{ParseError, Parser, Result};
+use crate::Convention;
+
+/// Conventions that the model lacks, other than `__clrcall`.
+const FOREIGN_CONVENTIONS: [&str; 7] =
+    ["regparm", "sseregparm", "regcall", "fortran", "syscall", "swiftcall", "callee_pop_aggregate_return"];
+
+/// Attributes that make a type into one that the model lacks.
+const TYPE_CHANGERS: [&str; 5] = ["vector_size", "ext_vector_type", "mode", "transparent_union", "gcc_struct"];
+
+const QUALIFIERS: [&str; 5] = ["const", "volatile", "restrict", "__restrict", "__restrict__"];
+
+/// The first words of Microsoft's older annotations, such as `__out_ecount(n)`.
+const OLD_ANNOTATIONS: [&str; 10] =
+    ["in", "out", "inout", "deref", "drv", "reserved", "success", "checkReturn", "nullterminated", "RPC"];
+
+/// The largest alignment that a Windows object file can hold.
+const MAX_ALIGN: u32 = 8192;
+
+/// What the attributes in one place ask for.
+#[derive(Clone, Default)]
+pub(super) struct Attributes {
+    /// A convention, or why the one named cannot be placed.
+    pub convention: Option<std::result::Result<Convention, ParseError>>,
+    pub align: Option<u32>,
+    /// Whether `align` is Microsoft's, which reaches a record from before its keyword.
+    pub is_declspec: bool,
+    pub packed: bool,
+    /// Why the type that these belong to cannot be placed.
+    pub refusal: Option<String>,
+}
+
+impl Attributes {
+    fn name_convention(&mut self, word: Token) {
+        let name = word.text.trim_matches('_');
+        let refuse = |message: String| Err(word.at.error(message));
+        let named = match (convention_named(name), &self.convention) {
+            (Some(new), Some(Ok(old))) if new != *old => refuse(format!("this is declared both {old} and {new}")),
+            (_, Some(Err(_))) => return,
+            (Some(convention), _) => Ok(convention),
+            _ if name == "clrcall" => refuse("__clrcall is managed-only: native code cannot call it".to_owned()),
+            _ if FOREIGN_CONVENTIONS.contains(&name) => {
+                let known = Convention::ALL.map(Convention::name).join(", ");
+                refuse(format!("{name} is not a convention that the model can place: it has {known}"))
+            }
+            _ => return,
+        };
+        self.convention = Some(named);
+    }
+}
+
+fn convention_named(name: &str) -> Option<Convention> {
+    Convention::ALL.into_iter().find(|convention| convention.name() == name)
+}
+
+pub(super) fn is_convention(word: &str) -> bool {
+    let name = word.trim_start_matches('_');
+    name != word && (convention_named(name).is_some() || ["clrcall", "regcall", "fortran", "syscall"].contains(&name))
+}
+
+/// Whether `word` is in Microsoft's source annotation language, as `_In_` and `__out_opt` are.
+fn is_annotation(word: &str) -> bool {
+    match word.as_bytes() {
+        [b'_', b'_', ..] => word[2..].split('_').next().is_some_and(|first| OLD_ANNOTATIONS.contains(&first)),
+        [b'_', b'A'..=b'Z', rest @ .., b'_'] => rest.iter().any(u8::is_ascii_lowercase),
+        _ => false,
+    }
+}
+
+impl Parser<'_, '_> {
+    /// Takes any qualifiers, conventions, attributes and annotations.
+    pub(super) fn decorations(&mut self, found: &mut Attributes) -> Result<()> {
+        loop {
+            self.attributes(found)?;
+            let word = self.peek();
+            if QUALIFIERS.contains(&word) {
+                self.take();
+            } else if is_convention(word) {
+                found.name_convention(self.take());
+            } else if word == "__ptr64" {
+                return Err(self.error("__ptr64 cannot be placed: write `unsigned long long` for the pointer"));
+            } else if is_annotation(word) && self.find_type(word).is_none() {
+                self.unspelled(Self::skip_call)?;
+            } else {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Skips a word and its arguments, if it has any.
+    pub(super) fn skip_call(&mut self) -> Result<()> {
+        self.take();
+        if self.peek() == "(" { self.skip_group() } else { Ok(()) }
+    }
+
+    pub(super) fn attributes(&mut self, found: &mut Attributes) -> Result<()> {
+        while self.unspelled(|parser| parser.attribute_group(found))? {}
+        Ok(())
+    }
+
+    fn attribute_group(&mut self, found: &mut Attributes) -> Result<bool> {
+        let (opening, closing): (&[&str], &[&str]) = match (self.peek(), self.ahead(1)) {
+            ("__attribute__" | "__attribute", _) => (&["(", "("], &[")", ")"]),
+            ("__declspec" | "_declspec", _) => (&["("], &[")"]),
+            ("[", "[") => (&["["], &["]", "]"]),
+            ("alignas" | "_Alignas", _) => return self.attribute(found).map(|()| true),
+            ("__pragma", _) => return self.pragma().map(|()| true),
+            _ => return Ok(false),
+        };
+        self.take();
+        opening.iter().try_for_each(|bracket| self.expect(bracket))?;
+        while self.token().is_word() {
+            self.attribute(found)?;
+            let _ = self.eat(",") || self.eat("::");
+        }
+        closing.iter().try_for_each(|bracket| self.expect(bracket)).map(|()| true)
+    }
+
+    fn attribute(&mut self, found: &mut Attributes) -> Result<()> {
+        let name = self.peek().trim_matches('_');
+        found.name_convention(self.token());
+        found.packed |= name == "packed";
+        if TYPE_CHANGERS.contains(&name) {
+            found.refusal = Some(format!("the model cannot place a type with the attribute `{name}`"));
+        }
+        if !matches!(name, "align" | "aligned" | "alignas" | "Alignas") {
+            return self.skip_call();
+        }
+        self.take();
+        // With no number, GCC takes the most that any type needs.
+        let mut align = 16;
+        if self.eat("(") {
+            align = if self.starts_type(self.peek()) { self.measure(true)? } else { self.alignment()? };
+            self.expect(")")?;
+        }
+        found.align = found.align.max(Some(align));
+        found.is_declspec = name == "align";
+        Ok(())
+    }
+
+    fn alignment(&mut self) -> Result<u32> {
+        let (at, align) = (self.token().at, self.count()?);
+        if align.is_power_of_two() && align <= MAX_ALIGN {
+            return Ok(align);
+        }
+        Err(at.error(format!("an alignment must be a power of two up to {MAX_ALIGN}, and {align} is not")))
+    }
+
+    pub(super) fn pragma(&mut self) -> Result<()> {
+        if self.ahead(2) != "pack" {
+            return self.skip_call();
+        }
+        ["__pragma", "(", "pack", "("].iter().try_for_each(|text| self.expect(text))?;
+        let (mut words, mut pack) = (Vec::new(), None);
+        while self.peek() != ")" {
+            match self.eat_word() {
+                Some(word) => words.push(word.text),
+                None => pack = Some(self.alignment()?),
+            }
+            if !self.eat(",") {
+                break;
+            }
+        }
+        let label = words.get(1).copied();
+        match words.first().copied() {
+            None => self.pack = None,
+            Some("push") => self.pushed_packs.push((label, self.pack)),
+            Some("pop") => {
+                while let Some((pushed_label, pushed)) = self.pushed_packs.pop() {
+                    self.pack = pushed;
+                    if label.is_none() || label == pushed_label {
+                        break;
+                    }
+                }
+            }
+            Some("show") => {}
+            Some(other) => return Err(self.error(format!("the packing `{other}` is not known: #define it"))),
+        }
+        self.pack = pack.or(self.pack);
+        self.expect(")").and_then(|()| self.expect(")"))
+    }
+}

@@ -1,0 +1,75 @@
+//! Reads C declarations.
+//!
+//! `lexer` cuts the text into tokens and `preprocessor` expands macros. The rest is one recursive descent, with a
+//! file for each part of the grammar. The words that Windows' headers define are written in C, in `windows.h`.
+
+mod attributes;
+mod declarations;
+mod declarator;
+mod error;
+mod expression;
+mod lexer;
+mod parser;
+mod preprocessor;
+mod prototype;
+mod records;
+mod shape;
+mod specifiers;
+
+use std::sync::LazyLock;
+
+pub use error::ParseError;
+use error::{Position, Result};
+use parser::{Parser, Scope};
+use preprocessor::{Macros, Preprocessor};
+pub use prototype::{Parameter, Prototype};
+pub use shape::{Field, FunctionShape, Opaque, RecordShape, Shape};
+
+/// The most bytes of text, and the most tokens that its macros may expand to.
+const MAX_TEXT: usize = 1 << 20;
+/// The deepest nesting of brackets, types or macros.
+const MAX_NESTING: u32 = 64;
+/// The most bytes in one type, and in all the arguments together.
+const MAX_BYTES: u32 = 1 << 20;
+/// The most members in one type, nested ones included. Unions can hold any number in a few bytes.
+const MAX_MEMBERS: u32 = 1 << 16;
+/// The most arguments of one function.
+const MAX_ARGUMENTS: usize = 1024;
+
+static WINDOWS: LazyLock<(Macros<'static>, Scope<'static>)> = LazyLock::new(|| {
+    let read = || -> Result<_> {
+        let (tokens, macros) = Preprocessor::run(include_str!("windows.h"), &Macros::new())?;
+        let nothing = Scope::default();
+        let mut parser = Parser::new(&tokens, &nothing);
+        parser.declarations()?;
+        Ok((macros, parser.scope))
+    };
+    read().expect("the built-in header is valid")
+});
+
+/// Reads C or C++ declarations, and gives the last function declared. Failing any, it gives the last function
+/// pointer or function type.
+///
+/// ```
+/// use callconv_abi::{Convention, Dialect, parse};
+///
+/// let beep = parse("WINBASEAPI BOOL WINAPI Beep(_In_ DWORD frequency, _In_ DWORD duration);")?;
+/// assert_eq!(beep.signature.convention, Convention::Stdcall);
+/// assert_eq!(beep.signature.symbol(&beep.name, Dialect::Msvc), "_Beep@8");
+/// assert_eq!(beep.parameters[0].spelling, "DWORD");
+/// # Ok::<(), callconv_abi::ParseError>(())
+/// ```
+///
+/// # Errors
+/// If the text is not understood, or the model cannot place the function. The limits are 1 MiB of text, 64 levels
+/// of nesting, 1,024 arguments, 65,536 members in a type, and 1 MiB in a type or in all the arguments.
+pub fn parse(text: &str) -> Result<Prototype> {
+    if text.len() > MAX_TEXT {
+        return Err(Position::START.error("the text is over the limit of 1 MiB: give only the declarations needed"));
+    }
+    let (macros, scope) = &*WINDOWS;
+    let (tokens, _) = Preprocessor::run(text, macros)?;
+    let mut parser = Parser::new(&tokens, scope);
+    parser.declarations()?;
+    parser.into_prototype()
+}
