@@ -1,0 +1,113 @@
+//! The ways in which a call can break its contract.
+
+use std::fmt;
+
+/// The part of the contract that was broken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(rename_all = "kebab-case"))]
+pub enum Check {
+    /// An argument did not arrive.
+    Argument,
+    /// The result did not come back.
+    Result,
+    /// ESP, or the caller's part of the stack, was left wrong.
+    Stack,
+    /// A callee-saved register, the direction flag, MXCSR or the handler chain was not kept.
+    Register,
+    /// The x87 stack or control word was left wrong.
+    X87,
+    /// The last error was lost.
+    LastError,
+    /// An export was not found by its name.
+    Lookup,
+    /// An exception was not handled, or the process ended.
+    Crash,
+    /// The call never came back.
+    Hang,
+    /// The call looked right, but it broke a later one.
+    Damage,
+    /// The FFI no longer supports something that it did.
+    Capability,
+    /// A compiler could not compile the signature.
+    Compile,
+}
+
+impl Check {
+    /// Every check.
+    pub const ALL: [Self; 12] = {
+        use Check::*;
+        [Argument, Result, Stack, Register, X87, LastError, Lookup, Crash, Hang, Damage, Capability, Compile]
+    };
+
+    /// Its name in reports and files.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Argument => "argument",
+            Self::Result => "result",
+            Self::Stack => "stack",
+            Self::Register => "register",
+            Self::X87 => "x87",
+            Self::LastError => "last-error",
+            Self::Lookup => "lookup",
+            Self::Crash => "crash",
+            Self::Hang => "hang",
+            Self::Damage => "damage",
+            Self::Capability => "capability",
+            Self::Compile => "compile",
+        }
+    }
+}
+
+impl fmt::Display for Check {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}
+
+/// One broken promise, in words.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct Fault {
+    /// Which promise.
+    pub check: Check,
+    /// What should have happened.
+    pub expected: String,
+    /// What did.
+    pub observed: String,
+}
+
+impl Fault {
+    /// A fault from its three parts.
+    pub fn new(check: Check, expected: impl Into<String>, observed: impl Into<String>) -> Self {
+        Self { check, expected: expected.into(), observed: observed.into() }
+    }
+
+    /// The x87 stack holds `observed` values where it should hold `expected`, which is 0 or 1.
+    pub fn x87_depth(expected: u32, observed: u32) -> Self {
+        let expected = if expected == 0 { "the x87 stack is empty" } else { "the x87 stack holds just the result" };
+        Self::new(Check::X87, expected, format!("its depth is {observed}"))
+    }
+
+    /// An unhandled exception with this code.
+    pub fn crash(code: u32) -> Self {
+        let name = match code {
+            0xC000_0005 => "an access violation",
+            0xC000_00FD => "a stack overflow",
+            0xC000_001D => "an illegal instruction",
+            0xC000_0096 => "a privileged instruction",
+            0xC000_0094 => "a division by zero",
+            0xC000_0374 => "a corrupted heap",
+            0xC000_0409 => "an abort",
+            0x8000_0003 => "a breakpoint",
+            0xE06D_7363 => "an uncaught C++ exception",
+            _ => "an exception",
+        };
+        Self::new(Check::Crash, "the call returns", format!("it crashed with {name} ({code:#010X})"))
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}, but {}", self.expected, self.observed)
+    }
+}

@@ -1,0 +1,34 @@
+//! What a wrong pop says about the callee.
+
+use crate::{Convention, Dialect, Signature};
+
+impl Signature {
+    /// The conventions in which a function with these arguments pops `popped` bytes, simplest first.
+    pub fn conventions_popping(&self, dialect: Dialect, popped: i32) -> Vec<Convention> {
+        let pops = |convention: &Convention| {
+            let free_of_dots = Self { fixed: None, ..self.with_convention(*convention) };
+            i64::from(free_of_dots.place(dialect).popped) == i64::from(popped)
+        };
+        let mut fitting: Vec<Convention> = Convention::ALL.into_iter().filter(pops).collect();
+        // vectorcall is rare, and mostly pops what fastcall does.
+        if fitting.len() > 1 || dialect == Dialect::Gnu {
+            fitting.retain(|convention| *convention != Convention::Vectorcall);
+        }
+        fitting
+    }
+
+    /// A sentence such as "declared cdecl, but it popped 12 bytes: it looks like stdcall".
+    pub fn diagnose_pop(&self, dialect: Dialect, popped: i32) -> String {
+        let declared = self.effective_convention();
+        let fitting: Vec<&str> = self.conventions_popping(dialect, popped).into_iter().map(Convention::name).collect();
+        let opening = format!("declared {declared}, but it popped {popped} bytes");
+        if !fitting.is_empty() {
+            format!("{opening}: it looks like {}", fitting.join(" or "))
+        } else if u16::try_from(popped).is_ok() {
+            let expected = self.place(dialect).popped;
+            format!("{opening}, not {expected}: no convention does that, so it may take other arguments")
+        } else {
+            format!("declared {declared}, but it came back with a wild ESP, {popped} bytes from where it was")
+        }
+    }
+}

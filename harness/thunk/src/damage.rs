@@ -1,0 +1,153 @@
+//! What the guard reports.
+
+use std::fmt;
+
+use callconv_abi::{Check, Fault, Placement, Return};
+use windows_sys::Win32::System::Diagnostics::Debug::EXCEPTION_RECORD;
+
+use crate::frame::SAVED_REGISTERS;
+
+/// MXCSR without its six status flags, which any arithmetic may set.
+pub(crate) const MXCSR_CONTROL_BITS: u32 = 0xFFC0;
+
+/// What a guarded call saw. By now all of it has been put right.
+#[derive(Clone, Copy, Debug)]
+pub struct Guarded {
+    /// The bytes that the callee popped.
+    pub popped: i32,
+    /// How many values it left on the x87 stack.
+    pub x87_depth: u32,
+    /// `GetLastError()` as it left it.
+    pub last_error: u32,
+    /// What no function may change, whatever its signature.
+    pub damage: Damage,
+}
+
+/// The state that every callee must keep.
+#[derive(Clone, Copy, Debug)]
+pub struct Damage {
+    /// One bit for each of EBX, ESI, EDI and EBP that changed.
+    pub registers: u8,
+    /// Whether the direction flag came back set.
+    pub direction_flag: bool,
+    /// Whether FS:\[0\] came back changed.
+    pub handler_chain: bool,
+    /// The x87 control word before and after.
+    pub control_word: [u16; 2],
+    /// MXCSR before and after.
+    pub mxcsr: [u32; 2],
+    /// One bit for each of the 64 bytes above the arguments that changed.
+    pub canaries: u64,
+}
+
+impl Damage {
+    /// Whether the callee kept everything.
+    #[inline]
+    pub fn is_none(&self) -> bool {
+        (self.registers == 0)
+            & !self.direction_flag
+            & !self.handler_chain
+            & (self.control_word[0] == self.control_word[1])
+            & ((self.mxcsr[0] ^ self.mxcsr[1]) & MXCSR_CONTROL_BITS == 0)
+            & (self.canaries == 0)
+    }
+
+    fn list(&self, faults: &mut Vec<Fault>) {
+        let mut add = |check, expected: &str, observed: String| faults.push(Fault::new(check, expected, observed));
+        for (_, name) in SAVED_REGISTERS.iter().enumerate().filter(|(index, _)| self.registers >> index & 1 != 0) {
+            add(Check::Register, &format!("{name} is kept"), format!("{name} was overwritten"));
+        }
+        if self.direction_flag {
+            add(Check::Register, "the direction flag is clear", "the direction flag was left set".into());
+        }
+        if self.handler_chain {
+            add(Check::Register, "FS:[0] is kept", "an exception handler was left linked at FS:[0]".into());
+        }
+        let [before, after] = self.mxcsr.map(|mxcsr| mxcsr & MXCSR_CONTROL_BITS);
+        if before != after {
+            add(Check::Register, "MXCSR is kept", format!("MXCSR went from {before:#06x} to {after:#06x}"));
+        }
+        let [before, after] = self.control_word;
+        if before != after {
+            let observed = format!("the x87 control word went from {before:#06x} to {after:#06x}");
+            add(Check::X87, "the x87 control word is kept", observed);
+        }
+        if self.canaries != 0 {
+            let observed = format!("it wrote {} bytes above its arguments", self.canaries.trailing_zeros());
+            add(Check::Stack, "the caller's stack is kept", observed);
+        }
+    }
+}
+
+impl Guarded {
+    /// Whether the callee did all that `placement` asks of it.
+    #[inline]
+    pub fn conforms(&self, placement: &Placement) -> bool {
+        self.conforms_to(placement.popped, matches!(placement.result, Return::St0(_)))
+    }
+
+    /// Each thing that the callee did wrong.
+    pub fn faults(&self, placement: &Placement) -> Vec<Fault> {
+        self.faults_against(placement.popped, matches!(placement.result, Return::St0(_)))
+    }
+
+    #[inline]
+    fn conforms_to(&self, popped: u32, returns_in_st0: bool) -> bool {
+        (self.popped as u32 == popped) & (self.x87_depth == u32::from(returns_in_st0)) & self.damage.is_none()
+    }
+
+    /// Like [`Self::faults`], where the pop and the result's register are known from elsewhere than the model.
+    pub fn faults_against(&self, popped: u32, returns_in_st0: bool) -> Vec<Fault> {
+        let mut faults = Vec::new();
+        if self.conforms_to(popped, returns_in_st0) {
+            return faults;
+        }
+        if self.popped as u32 != popped {
+            let expected = format!("the callee must pop {popped} bytes");
+            faults.push(Fault::new(Check::Stack, expected, format!("it popped {}", self.popped)));
+        }
+        if self.x87_depth != u32::from(returns_in_st0) {
+            faults.push(Fault::x87_depth(returns_in_st0.into(), self.x87_depth));
+        }
+        self.damage.list(&mut faults);
+        faults
+    }
+}
+
+/// An exception that the callee did not handle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Crash {
+    /// The exception code.
+    pub code: u32,
+    /// The instruction that raised it.
+    pub address: usize,
+    /// For an access violation, the address that could not be used.
+    pub accessed: Option<usize>,
+}
+
+impl Crash {
+    /// The code of an access violation.
+    pub const ACCESS_VIOLATION: u32 = 0xC000_0005;
+    /// The code of a stack overflow.
+    pub const STACK_OVERFLOW: u32 = 0xC000_00FD;
+
+    pub(crate) fn from_record(record: &EXCEPTION_RECORD) -> Self {
+        let code = record.ExceptionCode as u32;
+        let accessed = (code == Self::ACCESS_VIOLATION).then_some(record.ExceptionInformation[1]);
+        Self { code, address: record.ExceptionAddress as usize, accessed }
+    }
+
+    /// The crash as a broken promise. It names no address, so it reads the same on every run.
+    pub fn fault(&self) -> Fault {
+        Fault::crash(self.code)
+    }
+}
+
+impl fmt::Display for Crash {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} at {:#010x}", self.fault().observed, self.address)?;
+        self.accessed.map_or(Ok(()), |accessed| write!(f, ", touching {accessed:#010x}"))
+    }
+}
+
+impl std::error::Error for Crash {}

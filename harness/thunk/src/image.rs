@@ -1,0 +1,88 @@
+//! A call held as data, so that it can be examined, changed and made.
+
+use std::ptr;
+
+use crate::call::Outgoing;
+use crate::frame::{Exit, Frame};
+use crate::guard::{Shape, guarded};
+use crate::probe::Entry;
+use crate::{Address, Crash, Guarded, Plan, thread};
+
+/// A [`Frame`] and the stack bytes after it.
+#[derive(Debug)]
+pub struct Image {
+    words: Vec<u32>,
+}
+
+impl Image {
+    /// The call that `plan` would make. Whatever it leaves unused is derived from `noise`.
+    ///
+    /// # Safety
+    /// As for the pointers of [`Plan::call`].
+    pub unsafe fn of_call(plan: &Plan, arguments: &[*const u8], result: *mut u8, noise: u32) -> Self {
+        let length = (Frame::STACK as u32 + plan.frame_bytes).div_ceil(4);
+        let mut image = Self { words: (0..length).map(|index| noise.wrapping_add(index << 8)).collect() };
+        // SAFETY: the image has the plan's size, and the caller vouches for the pointers.
+        unsafe { Outgoing::new(plan, arguments, result).fill(image.frame().cast()) };
+        image.registers().eax = noise;
+        image
+    }
+
+    /// The call that a probe received, with `stack_bytes` of its stack. Past the top of the stack it holds zeros.
+    pub fn of_entry(entry: &Entry<'_>, stack_bytes: u32) -> Self {
+        let mut words = vec![0; (Frame::STACK + stack_bytes as usize).div_ceil(4)];
+        let readable = thread::stack_top().wrapping_sub(entry.frame() as usize) / 4;
+        // SAFETY: the stack is mapped from the frame to its top.
+        unsafe { ptr::copy_nonoverlapping(entry.frame().cast(), words.as_mut_ptr(), words.len().min(readable)) };
+        Self { words }
+    }
+
+    /// The frame, which the stack bytes follow.
+    pub fn frame(&mut self) -> *mut Frame {
+        self.words.as_mut_ptr().cast()
+    }
+
+    /// The registers.
+    pub fn registers(&mut self) -> &mut Frame {
+        // SAFETY: every image is at least a frame long, and any bits are a valid frame.
+        unsafe { &mut *self.frame() }
+    }
+
+    /// Every byte, to be indexed by [`Frame::offset_of`].
+    pub fn bytes(&self) -> &[u8] {
+        // SAFETY: words are bytes.
+        unsafe { std::slice::from_raw_parts(self.words.as_ptr().cast(), 4 * self.words.len()) }
+    }
+
+    /// The words of the stack, from `[esp+4]` up.
+    pub fn stack(&mut self) -> &mut [u32] {
+        &mut self.words[Frame::STACK / 4..]
+    }
+
+    /// Makes the call under the guard, with its first `stack_bytes` of stack, which start `misalignment` bytes
+    /// below a 64-byte boundary. An x87 result is kept in the format whose size is `st0_size`, or whole if that is 0.
+    ///
+    /// # Safety
+    /// As for [`Plan::call_guarded`].
+    pub unsafe fn call(
+        &self,
+        target: Address,
+        stack_bytes: u32,
+        misalignment: u32,
+        st0_size: u32,
+    ) -> Result<(Exit, Guarded), Crash> {
+        unsafe extern "fastcall" fn fill(bytes: &&[u8], frame: *mut u8) {
+            // SAFETY: the shape below has room for these bytes.
+            unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), frame, bytes.len()) }
+        }
+        let bytes = &self.bytes()[..Frame::STACK + stack_bytes as usize];
+        let shape = Shape { st0_size, ..Shape::of_bytes(stack_bytes, misalignment) };
+        let mut exit = Exit::filled_with(0);
+        // SAFETY: `fill` writes the shape's bytes, and the caller vouches for the target.
+        let guarded = unsafe { guarded(target, shape, (fill, &bytes), |seen| exit = *seen) }?;
+        if guarded.x87_depth > 0 {
+            exit.st0_size = if st0_size == 0 { 10 } else { st0_size };
+        }
+        Ok((exit, guarded))
+    }
+}
