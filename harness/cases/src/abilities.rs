@@ -1,0 +1,92 @@
+//! An adapter's description of itself, and its text form.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Feature, Features, Rules};
+
+/// What an FFI supports. A set with no convention in it turns that job off.
+///
+/// ```
+/// use callconv_cases::{Abilities, Feature};
+///
+/// let abilities: Abilities = "callconv 1\nname tiny\ncalls cdecl stdcall int64".parse()?;
+/// assert_eq!(abilities.calls, Feature::Cdecl | Feature::Stdcall | Feature::Int64);
+/// assert!(abilities.callbacks.is_empty());
+/// # Ok::<(), String>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Abilities {
+    /// Its name and version, for reports.
+    pub name: String,
+    /// The dialect that it means to follow.
+    pub dialect: Option<Rules>,
+    /// What it can call.
+    pub calls: Features,
+    /// What it can be called as.
+    pub callbacks: Features,
+    /// The signatures for which it can find an export, given the undecorated name.
+    pub lookup: Features,
+}
+
+impl Abilities {
+    /// The version of the C header and of the program protocol.
+    pub const VERSION: u32 = 1;
+
+    /// The same features for calls and for callbacks, and no lookup.
+    pub fn both_ways(name: impl Into<String>, features: Features) -> Self {
+        Self { name: name.into(), calls: features, callbacks: features, ..Self::default() }
+    }
+
+    /// Each job's keyword with its features.
+    pub fn jobs(&self) -> [(&'static str, Features); 3] {
+        [("calls", self.calls), ("callbacks", self.callbacks), ("lookup", self.lookup)]
+    }
+}
+
+impl FromStr for Abilities {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
+        let first = lines.next().unwrap_or_default();
+        let known = Self::VERSION;
+        match first.strip_prefix("callconv ").map(|version| version.trim().parse::<u32>()) {
+            Some(Ok(Self::VERSION)) => {}
+            Some(Ok(version)) => return Err(format!("it speaks version {version}, and this callconv speaks {known}")),
+            _ => return Err(format!("its description must start with `callconv {known}`, not {first:.60?}")),
+        }
+        let mut abilities = Self { name: "unnamed FFI".into(), ..Self::default() };
+        for line in lines {
+            let (key, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
+            let rest = rest.trim();
+            match key {
+                "name" => abilities.name = rest.to_owned(),
+                "dialect" => {
+                    let unknown = |_| format!("`{rest}` is not a dialect; use gnu, msvc or common");
+                    abilities.dialect = Some(rest.parse().map_err(unknown)?);
+                }
+                "calls" => abilities.calls |= Feature::parse_all(rest)?,
+                "callbacks" => abilities.callbacks |= Feature::parse_all(rest)?,
+                "lookup" => abilities.lookup |= Feature::parse_all(rest)?,
+                _ => return Err(format!("`{key}` starts no line; use name, dialect, calls, callbacks or lookup")),
+            }
+        }
+        match abilities.jobs().iter().find(|(_, set)| !set.is_empty() && set.is_disjoint(Feature::CONVENTIONS)) {
+            Some((job, _)) => Err(format!("its `{job}` line names no convention")),
+            None => Ok(abilities),
+        }
+    }
+}
+
+impl fmt::Display for Abilities {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "callconv {}\nname {}", Self::VERSION, self.name)?;
+        if let Some(dialect) = self.dialect {
+            writeln!(f, "dialect {dialect}")?;
+        }
+        self.jobs().iter().try_for_each(|(job, features)| writeln!(f, "{job} {}", Feature::spell(*features)))
+    }
+}

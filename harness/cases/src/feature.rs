@@ -1,0 +1,120 @@
+//! The words in which an adapter says what it supports.
+
+use callconv_abi::{Convention, Extent, RecordKind, Scalar, Signature, Type};
+use enumset::{EnumSet, EnumSetType, enum_set};
+
+/// Something that a case can need. Integers of up to 32 bits and pointers need no word.
+#[derive(EnumSetType, Debug, PartialOrd, Ord, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "kebab-case")]
+#[allow(missing_docs, reason = "the manual's page on adapters defines each")]
+pub enum Feature {
+    Cdecl,
+    Stdcall,
+    Fastcall,
+    Thiscall,
+    Vectorcall,
+    Bool,
+    Enum,
+    Int64,
+    Float,
+    LongDouble,
+    M128,
+    Struct,
+    Union,
+    Array,
+    Packed,
+    Aligned,
+    Bitfield,
+    Method,
+    Variadic,
+    VariadicStruct,
+    Promotion,
+    LastError,
+    Nested,
+    Threads,
+    Repeat,
+}
+
+/// A set of features.
+pub type Features = EnumSet<Feature>;
+
+impl Feature {
+    /// The calling conventions.
+    pub const CONVENTIONS: Features =
+        enum_set!(Self::Cdecl | Self::Stdcall | Self::Fastcall | Self::Thiscall | Self::Vectorcall);
+
+    /// The features that a call with this signature needs.
+    pub fn of_signature(signature: &Signature) -> Features {
+        let mut needed: Features = signature.types().map(Self::of_type).collect();
+        needed |= Self::from(signature.effective_convention());
+        if signature.method {
+            needed |= Self::Method;
+        }
+        if let Some(fixed) = signature.fixed {
+            needed |= Self::Variadic;
+            for index in fixed..signature.arguments.len() {
+                if signature.promotion(index).is_some() {
+                    needed |= Self::Promotion;
+                } else if signature.arguments[index].as_record().is_some() {
+                    needed |= Self::VariadicStruct;
+                }
+            }
+        }
+        needed
+    }
+
+    /// The features that a value of this type needs.
+    pub fn of_type(ty: &Type) -> Features {
+        let record = match ty {
+            Type::Scalar(scalar) => return Self::of_scalar(*scalar),
+            Type::Record(record) => record,
+        };
+        let mut needed = Features::only(if record.kind() == RecordKind::Union { Self::Union } else { Self::Struct });
+        needed.extend(record.pack().map(|_| Self::Packed));
+        needed.extend(record.align().map(|_| Self::Aligned));
+        for member in record.members() {
+            needed |= Self::of_type(&member.ty);
+            match member.extent {
+                Extent::One => {}
+                Extent::Array(_) => needed |= Self::Array,
+                Extent::Bits(_) => needed |= Self::Bitfield,
+            }
+        }
+        needed
+    }
+
+    pub(crate) fn of_scalar(scalar: Scalar) -> Features {
+        match scalar {
+            Scalar::Bool => Self::Bool.into(),
+            Scalar::Enum => Self::Enum.into(),
+            Scalar::I64 | Scalar::U64 => Self::Int64.into(),
+            Scalar::Float | Scalar::Double => Self::Float.into(),
+            Scalar::LongDouble => Self::LongDouble.into(),
+            Scalar::M128 => Self::M128.into(),
+            _ => Features::empty(),
+        }
+    }
+
+    /// The words for a set, with spaces between them.
+    pub fn spell(features: Features) -> String {
+        features.iter().map(|feature| feature.to_string()).collect::<Vec<_>>().join(" ")
+    }
+
+    /// Reads what [`Self::spell`] writes.
+    pub fn parse_all(words: &str) -> Result<Features, String> {
+        let unknown = |word| format!("`{word}` is not a feature; the features are: {}", Self::spell(Features::all()));
+        words.split_whitespace().map(|word| word.parse::<Self>().map_err(|_| unknown(word))).collect()
+    }
+}
+
+impl From<Convention> for Feature {
+    fn from(convention: Convention) -> Self {
+        match convention {
+            Convention::Cdecl => Self::Cdecl,
+            Convention::Stdcall => Self::Stdcall,
+            Convention::Fastcall => Self::Fastcall,
+            Convention::Thiscall => Self::Thiscall,
+            Convention::Vectorcall => Self::Vectorcall,
+        }
+    }
+}

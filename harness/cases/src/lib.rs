@@ -1,0 +1,28 @@
+//! What the suite tries. It is pure, and gives the same cases on every host.
+//!
+//! | Layer | Items |
+//! |---|---|
+//! | What an FFI or compiler supports | [`Feature`], [`Abilities`], [`Scope`] |
+//! | One thing to try | [`Case`], and its [`value`]s |
+//! | Drawing and shrinking | [`Scope::draw_case`], [`Case::simpler`], and both as the proptest strategy [`cases`] |
+//! | Families of cases | [`Class`], [`Condition`] |
+
+mod abilities;
+mod case;
+mod class;
+mod condition;
+mod draw;
+mod feature;
+mod scope;
+mod shrink;
+mod strategy;
+pub mod value;
+
+pub use abilities::Abilities;
+pub use case::{Case, Direction, Scenario};
+pub use class::{Class, Trait};
+pub use condition::{Condition, Pattern};
+pub use draw::Dice;
+pub use feature::{Feature, Features};
+pub use scope::{Rules, Scope};
+pub use strategy::cases;

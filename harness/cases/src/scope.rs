@@ -1,0 +1,121 @@
+//! Which cases a run may try.
+
+use callconv_abi::{Convention, Dialect, Signature};
+use serde::{Deserialize, Serialize};
+
+use crate::{Abilities, Case, Direction, Feature, Features, Scenario};
+
+/// The rules that a verdict is relative to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Rules {
+    /// What MinGW GCC does.
+    Gnu,
+    /// Microsoft's ABI.
+    Msvc,
+    /// Only the signatures that the two place alike.
+    Common,
+}
+
+impl Rules {
+    /// The dialects whose compilers must all agree with these rules.
+    pub fn dialects(self) -> &'static [Dialect] {
+        match self {
+            Self::Gnu => &[Dialect::Gnu],
+            Self::Msvc => &[Dialect::Msvc],
+            Self::Common => &[Dialect::Msvc, Dialect::Gnu],
+        }
+    }
+
+    /// Whether these rules say where the signature's values go.
+    pub fn promise(self, signature: &Signature) -> bool {
+        match self {
+            Self::Common => signature.is_common(),
+            _ => signature.unpromised(self.dialects()[0]).is_none(),
+        }
+    }
+}
+
+impl From<Dialect> for Rules {
+    fn from(dialect: Dialect) -> Self {
+        if dialect == Dialect::Gnu { Self::Gnu } else { Self::Msvc }
+    }
+}
+
+/// The rules, and what the implementation under test supports.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Scope {
+    /// The rules.
+    pub rules: Rules,
+    /// What is supported.
+    pub abilities: Abilities,
+}
+
+impl Scope {
+    /// The largest `@N` for which the fixtures export a name.
+    pub const MAX_LOOKUP_BYTES: u32 = 128;
+
+    /// The features that a case of this kind may use.
+    pub fn features(&self, direction: Direction, scenario: Scenario) -> Features {
+        let mut features = match (direction, scenario) {
+            (_, Scenario::Lookup) => self.abilities.lookup - Feature::Method,
+            (Direction::Call, _) => self.abilities.calls,
+            // A callback only ever sees promoted values.
+            (Direction::Callback, _) => self.abilities.callbacks | Feature::Promotion,
+        };
+        if self.rules != Rules::Msvc {
+            features -= Feature::Vectorcall;
+        }
+        // The two linkers decorate stdcall differently.
+        if self.rules == Rules::Common && scenario == Scenario::Lookup {
+            features -= Feature::Stdcall;
+        }
+        features
+    }
+
+    /// The conventions that a case of this kind may use.
+    pub fn conventions(&self, direction: Direction, scenario: Scenario) -> impl Iterator<Item = Convention> + use<> {
+        let features = self.features(direction, scenario);
+        Convention::ALL.into_iter().filter(move |convention| features.contains((*convention).into()))
+    }
+
+    /// The features that the case needs and that are not on offer.
+    pub fn missing(&self, case: &Case) -> Features {
+        let needed = Feature::of_signature(&case.signature) | case.scenario.needs();
+        needed - self.features(case.direction, case.scenario)
+    }
+
+    /// Whether the case is both supported and promised.
+    pub fn admits(&self, case: &Case) -> bool {
+        self.missing(case).is_empty() && case.is_valid_c() && self.rules.promise(&case.signature) && case.has_fixture_name()
+    }
+
+    /// Whether there is nothing to try.
+    pub fn is_empty(&self) -> bool {
+        self.kinds().next().is_none()
+    }
+
+    /// Each kind of case that can be drawn, with its weight.
+    pub(crate) fn kinds(&self) -> impl Iterator<Item = (Direction, Scenario, u32)> {
+        use {Direction::*, Scenario::*};
+        // The costly kinds are rare; the faults that they show depend little on the signature.
+        const KINDS: [(Direction, Scenario, u32); 10] = [
+            (Call, Plain, 2000),
+            (Callback, Plain, 2000),
+            (Call, Repeated, 1000),
+            (Call, Nested, 60),
+            (Callback, Nested, 60),
+            (Call, Lookup, 60),
+            (Call, Exception, 20),
+            (Call, LargeFrame, 20),
+            (Call, Threads, 4),
+            (Callback, Threads, 4),
+        ];
+        KINDS.into_iter().filter(|(direction, scenario, _)| {
+            let features = self.features(*direction, *scenario);
+            let possible = *scenario != Nested || !self.abilities.callbacks.is_empty();
+            possible && !features.is_disjoint(Feature::CONVENTIONS) && features.is_superset(scenario.needs())
+        })
+    }
+}

@@ -1,0 +1,132 @@
+//! Shrinking. It works on the case itself, not on the random choices behind it, so a saved case shrinks too.
+
+use callconv_abi::{Dialect, Extent, Member, Record, RecordKind, Scalar, Signature, Type};
+
+use crate::{Case, Scenario, value};
+
+impl Case {
+    /// Cases that are one step simpler, the boldest steps first. Each is strictly simpler, so shrinking ends.
+    /// The convention stays as it is. Some may be outside a run's scope.
+    pub fn simpler(&self) -> Vec<Self> {
+        let signature = &self.signature;
+        let (count, this) = (signature.arguments.len(), usize::from(self.has_this()));
+        let reshaped = |signature: Signature| Self { signature, ..self.clone() };
+        let without = |range: std::ops::Range<usize>| range.rev().fold(self.clone(), |case, index| case.with_type(index, None));
+        let mut steps = vec![
+            Self { scenario: Scenario::Plain, ..self.clone() },
+            self.recast(self.dialect, signature.clone()),
+            reshaped(Signature { method: false, ..signature.clone() }),
+            reshaped(Signature { fixed: None, ..signature.clone() }),
+            self.with_type(count, None),
+        ];
+        let mut span = count - this;
+        while span > 1 {
+            steps.extend((this..count).step_by(span).map(|start| without(start..(start + span).min(count))));
+            span = span.div_ceil(2);
+        }
+        steps.extend((this..count).rev().map(|index| without(index..index + 1)));
+        if let Some(fixed) = signature.fixed.filter(|fixed| *fixed > 1) {
+            steps.push(reshaped(signature.clone().variadic(fixed - 1)));
+        }
+        for (position, ty) in signature.types().enumerate().skip(this) {
+            steps.extend(simpler_types(ty, self.dialect).into_iter().map(|ty| self.with_type(position, Some(ty))));
+        }
+        // Two arguments may matter only together, as when a third must come after both registers are taken.
+        if count - this <= 6 {
+            let pairs = (this..count).flat_map(|first| (first + 2..count).map(move |second| (first, second)));
+            steps.extend(pairs.map(|(first, second)| self.with_type(second, None).with_type(first, None)));
+        }
+        steps.extend(signature.types().enumerate().map(|(position, ty)| self.with_type(position, Some(ty.clone()))));
+        steps.push(Self { noise: Self::PLAIN_NOISE, ..self.clone() });
+
+        let own = self.complexity();
+        let mut seen = std::collections::HashSet::new();
+        steps.retain(|step| step.complexity() < own && seen.insert(step.clone()));
+        steps
+    }
+
+    /// Whether the first argument is `this`, which has to stay.
+    pub fn has_this(&self) -> bool {
+        let signature = &self.signature;
+        !signature.arguments.is_empty() && (signature.method || signature.convention == callconv_abi::Convention::Thiscall)
+    }
+
+    fn complexity(&self) -> [usize; 4] {
+        let signature = &self.signature;
+        let flags = [!self.scenario.is_plain(), signature.method, signature.fixed.is_some()];
+        let unusual = signature.types().zip(&self.values).enumerate();
+        let unusual = unusual.filter(|(position, (ty, image))| **image != value::plain(ty, self.dialect, *position));
+        [
+            flags.into_iter().filter(|flag| *flag).count() + signature.arguments.len(),
+            signature.types().map(weight).sum(),
+            signature.fixed.unwrap_or(0),
+            unusual.count() + usize::from(self.noise != Self::PLAIN_NOISE),
+        ]
+    }
+}
+
+/// Any record outweighs any scalar, and an oddity outweighs a few plain members.
+fn weight(ty: &Type) -> usize {
+    let record = match ty {
+        Type::Scalar(scalar) => return 1 + *scalar as usize,
+        Type::Record(record) => record,
+    };
+    let member = |member: &Member| {
+        16 + weight(&member.ty)
+            + match member.extent {
+                Extent::One => 0,
+                Extent::Array(count) => 80 + count as usize,
+                Extent::Bits(width) => 120 + width as usize,
+            }
+    };
+    let attributes = [record.pack(), record.align()].into_iter().flatten().map(|bytes| 200 + bytes as usize);
+    let union = if record.kind() == RecordKind::Union { 200 } else { 0 };
+    100 + union + attributes.sum::<usize>() + record.members().iter().map(member).sum::<usize>()
+}
+
+fn simpler_types(ty: &Type, dialect: Dialect) -> Vec<Type> {
+    use Scalar::*;
+    let Type::Record(record) = ty else {
+        return [I32, I16, I8, Float, Double, I64].into_iter().filter(|scalar| Some(*scalar) < ty.as_scalar()).map(Into::into).collect();
+    };
+    let (members, size) = (record.members(), ty.size(dialect));
+    let mut types: Vec<Type> = vec![I32.into(), Type::structure([I32])];
+    // The plainest records of a few telling sizes, and of this very size.
+    types.extend([2, 3].map(|count| Type::structure(vec![I32; count])));
+    if let Some(unit) = [I32, I16, I8].into_iter().find(|unit| size % unit.size(dialect) == 0) {
+        let count = size / unit.size(dialect);
+        types.push(if count <= 4 { Type::structure(vec![unit; count as usize]) } else { Type::structure([Member::array(unit, count)]) });
+    }
+    types.push(Type::structure([I8; 3]));
+    types.extend(members.iter().map(|member| member.ty.clone()));
+    let (kind, pack, align) = (record.kind(), record.pack(), record.align());
+    let attributes = [(RecordKind::Struct, pack, align), (kind, None, align), (kind, pack, None), (kind, pack, align.map(|a| a.div_ceil(2)))];
+    types.extend(attributes.map(|(kind, pack, align)| Record::new(kind, members.to_vec(), pack, align).into()));
+    for (index, member) in members.iter().enumerate() {
+        for replacement in simpler_members(member, dialect) {
+            let members = [&members[..index], &replacement, &members[index + 1..]].concat();
+            types.extend((!members.is_empty()).then(|| record.with_members(members).into()));
+        }
+    }
+    types
+}
+
+/// Each list of members that could stand in for `member`.
+fn simpler_members(member: &Member, dialect: Dialect) -> Vec<Vec<Member>> {
+    let with_extent = |extent| vec![Member { extent, ..member.clone() }];
+    let mut lists = vec![Vec::new(), with_extent(Extent::One)];
+    match member.extent {
+        Extent::One => lists.extend(member.ty.as_record().map(|inner| inner.members().to_vec())),
+        Extent::Array(count) => {
+            lists.extend((count <= 3).then(|| vec![member.ty.clone().into(); count as usize]));
+            lists.extend([count / 2, count - 1].into_iter().filter(|count| *count > 0).map(|count| with_extent(Extent::Array(count))));
+        }
+        Extent::Bits(width) => lists.push(with_extent(Extent::Bits(width.div_ceil(2)))),
+    }
+    let fits = |ty: &Type| match member.extent {
+        Extent::Bits(width) => ty.as_scalar().is_some_and(|unit| unit.is_integer() && width <= 8 * unit.size(dialect)),
+        _ => true,
+    };
+    lists.extend(simpler_types(&member.ty, dialect).into_iter().filter(fits).map(|ty| vec![Member { ty, ..member.clone() }]));
+    lists
+}

@@ -1,0 +1,145 @@
+//! Values, held as their memory images.
+
+use callconv_abi::{Dialect, Leaf, Scalar, Step, Type};
+
+use crate::Dice;
+
+/// Fills the padding of plain values.
+const PLAIN_PADDING: u8 = 0x5C;
+
+/// A random value that favours the edges of each field's range. It holds no signalling NaN, which x87 would change.
+pub fn random(ty: &Type, dialect: Dialect, dice: &mut Dice) -> Vec<u8> {
+    let mut image = vec![dice.bits() as u8; ty.size(dialect) as usize];
+    ty.for_each_leaf(dialect, |leaf| leaf.write(&mut image, random_field(&leaf, dice)));
+    image
+}
+
+fn random_field(leaf: &Leaf, dice: &mut Dice) -> u128 {
+    let on_edge = dice.one_in(4);
+    match leaf.scalar {
+        Scalar::Bool => u128::from(dice.one_in(2)),
+        Scalar::M128 => (0..4).fold(0, |lanes, _| lanes << 32 | random_float(4, on_edge, dice)),
+        scalar if !scalar.is_integer() => random_float(leaf.size, on_edge, dice),
+        _ if on_edge => {
+            let top = 1_u64 << (leaf.width() - 1);
+            dice.pick(&[0, 1, u64::MAX, top, top - 1, 0x80, 0xFF, 0x8000, 0xFFFF_FFFF, (1 << 53) + 1]).into()
+        }
+        _ => dice.bits().into(),
+    }
+}
+
+fn random_float(size: u32, on_edge: bool, dice: &mut Dice) -> u128 {
+    // The widths of the exponent and of the fraction. The 80-bit format also stores the leading one.
+    let (exponent_bits, fraction_bits) = match size {
+        4 => (8, 23),
+        8 => (11, 52),
+        _ => (15, 63),
+    };
+    let (top, full) = ((1_u64 << exponent_bits) - 1, (1_u64 << fraction_bits) - 1);
+    let (sign, exponent, fraction) = if on_edge {
+        let (infinity, quiet_nan, largest, smallest) = ((1, top, 0), (0, top, full / 2 + 1), (0, top - 1, full), (0, 0, 1));
+        dice.pick(&[(0, 0, 0), (1, 0, 0), (0, top / 2, 0), (0, 1, 0), infinity, quiet_nan, largest, smallest])
+    } else {
+        (dice.bits() & 1, 1 + u64::from(dice.below(top as u32 - 1)), dice.bits() & full)
+    };
+    let head = u128::from(sign << exponent_bits | exponent);
+    let fraction = u128::from(fraction);
+    if size == 10 { head << 64 | u128::from(exponent != 0) << 63 | fraction } else { head << fraction_bits | fraction }
+}
+
+/// A value that is easy to recognise wherever it turns up: no two positions or bytes are alike, and every
+/// integer has its top bit set, so that a wrong extension shows.
+pub fn plain(ty: &Type, dialect: Dialect, position: usize) -> Vec<u8> {
+    let mut image = vec![PLAIN_PADDING; ty.size(dialect) as usize];
+    ty.for_each_leaf(dialect, |leaf| {
+        let number = (position + 1) as f64 + f64::from(leaf.offset) / 64.0 + 0.1;
+        let byte = |index: usize| 0x80 | (0x21 + 0x10 * position + position / 8 + leaf.offset as usize + index) as u8;
+        let bits = match (leaf.scalar, leaf.size) {
+            (Scalar::Bool, _) => 1,
+            (Scalar::M128, _) => (0..4).fold(0, |all, lane| all << 32 | u128::from((number as f32 + lane as f32).to_bits())),
+            (Scalar::Float, _) => (number as f32).to_bits().into(),
+            (Scalar::Double | Scalar::LongDouble, 8) => number.to_bits().into(),
+            (Scalar::LongDouble, _) => {
+                let bits = number.to_bits();
+                u128::from((bits >> 52) + 16383 - 1023) << 64 | u128::from(1 << 63 | bits << 11)
+            }
+            _ => u128::from_le_bytes(std::array::from_fn(byte)),
+        };
+        leaf.write(&mut image, bits);
+    });
+    image
+}
+
+/// What a narrow integer or a `float` becomes when it is passed through `...`.
+pub fn promote(from: Scalar, image: &[u8]) -> Vec<u8> {
+    let leaf = Leaf { scalar: from, offset: 0, size: image.len() as u32, bits: None };
+    let bits = leaf.read(image);
+    if from == Scalar::Float {
+        f64::from(f32::from_bits(bits as u32)).to_le_bytes().to_vec()
+    } else {
+        (leaf.integer(bits) as i32).to_le_bytes().to_vec()
+    }
+}
+
+/// A field's bits as a number, if it is a `float` or a `double`.
+pub fn as_float(leaf: &Leaf, bits: u128) -> Option<f64> {
+    match (leaf.scalar.is_integer(), leaf.size) {
+        (false, 4) => Some(f32::from_bits(bits as u32).into()),
+        (false, 8) => Some(f64::from_bits(bits as u64)),
+        _ => None,
+    }
+}
+
+/// A field that differs between two images of one value.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Difference {
+    /// The way to the field, such as `.b[1]`; empty for a scalar.
+    pub path: String,
+    /// Its value in the first image.
+    pub expected: String,
+    /// Its value in the second.
+    pub observed: String,
+}
+
+fn field_differs(leaf: &Leaf, expected: &[u8], observed: &[u8]) -> bool {
+    let fields = [leaf.read(expected), leaf.read(observed)];
+    // A runtime may keep only one NaN.
+    fields[0] != fields[1] && !fields.iter().all(|bits| as_float(leaf, *bits).is_some_and(f64::is_nan))
+}
+
+/// Whether two images hold the same value. Padding does not count.
+#[inline]
+pub fn same(ty: &Type, dialect: Dialect, expected: &[u8], observed: &[u8]) -> bool {
+    let mut same = true;
+    if expected != &observed[..expected.len()] {
+        ty.for_each_leaf(dialect, |leaf| same &= !field_differs(&leaf, expected, observed));
+    }
+    same
+}
+
+/// The first field in which two images differ.
+pub fn first_difference(ty: &Type, dialect: Dialect, expected: &[u8], observed: &[u8]) -> Option<Difference> {
+    let mut first = None;
+    ty.for_each_path(dialect, |leaf, path| {
+        if first.is_none() && field_differs(&leaf, expected, observed) {
+            let [expected, observed] = [expected, observed].map(|image| show_field(&leaf, leaf.read(image)));
+            first = Some(Difference { path: Step::spell(path), expected, observed });
+        }
+    });
+    first
+}
+
+fn show_field(leaf: &Leaf, bits: u128) -> String {
+    match as_float(leaf, bits) {
+        Some(number) if leaf.size == 4 => format!("{:?}", number as f32),
+        Some(number) => format!("{number:?}"),
+        None => format!("{bits:#0width$x}", width = 2 + leaf.width().div_ceil(4) as usize),
+    }
+}
+
+/// A value for people to read: integers in hexadecimal, the fields of a record in braces.
+pub fn show(ty: &Type, dialect: Dialect, image: &[u8]) -> String {
+    let mut fields = Vec::new();
+    ty.for_each_leaf(dialect, |leaf| fields.push(show_field(&leaf, leaf.read(image))));
+    if ty.as_record().is_some() { format!("{{{}}}", fields.join(", ")) } else { fields.concat() }
+}
