@@ -1,0 +1,3 @@
+/* A sound Magic DLL. */
+#define ECHOED_BITS 0xFFFFFFFFul
+#include "mock_magic.h"
