@@ -14,7 +14,7 @@ static inline void hash_bytes(unsigned long *hash, const void *start, int count)
 
 static inline void hash_integer(unsigned long *hash, long integer) { hash_bytes(hash, &integer, sizeof integer); }
 
-static inline int capital(int character) { return character >= 'a' && character <= 'z' ? character - 'a' + 'A' : character; }
+static inline int capital(int letter) { return letter >= 'a' && letter <= 'z' ? letter - 'a' + 'A' : letter; }
 
 static inline void digest_long(unsigned long *hash, long *value) {
     hash_integer(hash, *value);

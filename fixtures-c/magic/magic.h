@@ -27,10 +27,11 @@ struct module_record {
 };
 #pragma pack(pop)
 
-typedef char records_have_their_true_sizes[sizeof(struct module_record) == 22 && sizeof(struct function_record) == 14 ? 1 : -1];
+typedef char a_module_record_has_22_bytes[sizeof(struct module_record) == 22 ? 1 : -1];
+typedef char a_function_record_has_14_bytes[sizeof(struct function_record) == 14 ? 1 : -1];
 
 /* Exports MAGIC_BIND, which returns a module record with these fields. */
-#define MAGIC_MODULE(name, init, term, count, functions)                         \
+#define MAGIC_MODULE(name, init, term, count, functions)                             \
     static struct module_record module = {0, init, term, count, functions, name, 0}; \
     EXPORT struct module_record *MAGIC_BIND(void) { return &module; }
 

@@ -35,7 +35,8 @@ prop_compose! {
     }
 }
 
-const HEADER: &str = "#define N ( 2 + 1 ) \n #define CALL( t ) t WINAPI \n #if N > 2 \n #pragma pack ( push , 2 ) \n #endif \n \
+const HEADER: &str = "#define N ( 2 + 1 ) \n #define CALL( t ) t WINAPI \n \
+    #if N > 2 \n #pragma pack ( push , 2 ) \n #endif \n \
     extern \"C\" { enum E : int { A = sizeof ( int ) , B } ; typedef struct alignas ( 8 ) S { char a [ N ] [ B ] ; \
     union { int b : 3 ; float c ; } ; } T , * PT ; class K { public : K ( ) ; virtual CALL ( T ) f ( [ in ] T t , \
     void ( __cdecl * g ) ( int ) , K & k , ... /* passing: float */ ) const = 0 ; } ; }";

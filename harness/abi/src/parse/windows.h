@@ -101,6 +101,7 @@
 #define __MINGW_NOTHROW
 #define FAR
 #define NEAR
+#define HUGEP
 #define far
 #define near
 #define _far
@@ -121,6 +122,7 @@
 #define DUMMYSTRUCTNAME
 
 #define CONST const
+#define __LONG32 long
 #define EXTERN_C extern "C"
 #define DECLSPEC_ALIGN(bytes) __declspec(align(bytes))
 #define DECLARE_HANDLE(name) typedef void *name
@@ -147,7 +149,7 @@ typedef int int32_t, intptr_t, ptrdiff_t, ssize_t, errno_t, clock_t, INT, INT32,
 typedef int INT_PTR, LONG_PTR, SSIZE_T, LPARAM, LRESULT, HRESULT, SCODE, NTSTATUS, LSTATUS, HFILE, DISPID;
 typedef unsigned uint32_t, uintptr_t, size_t, rsize_t, char32_t, u_int, u_long, UINT, UINT32, ULONG, ULONG32, DWORD;
 typedef unsigned DWORD32, UINT_PTR, ULONG_PTR, DWORD_PTR, SIZE_T, WPARAM, COLORREF, LCID, LCTYPE, SOCKET, MMRESULT;
-typedef unsigned ACCESS_MASK, REGSAM;
+typedef unsigned ACCESS_MASK, REGSAM, SECURITY_INFORMATION;
 typedef long long int64_t, intmax_t, __time64_t, INT64, LONG64, LONGLONG;
 typedef unsigned long long uint64_t, uintmax_t, UINT64, ULONG64, ULONGLONG, DWORD64, DWORDLONG, QWORD;
 typedef float FLOAT;
@@ -156,6 +158,7 @@ typedef char *va_list;
 typedef void *HANDLE, *HWND, *HINSTANCE, *HMODULE, *HKEY, *HDC, *HMENU, *HICON, *HCURSOR, *HBRUSH, *HPEN, *HFONT;
 typedef void *HBITMAP, *HRGN, *HPALETTE, *HGDIOBJ, *HGLOBAL, *HLOCAL, *HRSRC, *HHOOK, *HMONITOR, *HACCEL, *HKL;
 typedef void *HDESK, *HWINSTA, *HDROP, *HGLRC, *HINTERNET, *SC_HANDLE, *PSID, *PSECURITY_DESCRIPTOR;
+typedef void *HMETAFILE, *HENHMETAFILE, *HCOLORSPACE, *HDWP, *HDEVNOTIFY, *HWINEVENTHOOK, *WSAEVENT;
 
 typedef struct tagPOINT { LONG x, y; } POINT, POINTL;
 typedef struct tagPOINTS { SHORT x, y; } POINTS;
@@ -174,7 +177,11 @@ typedef struct _SYSTEMTIME { WORD wYear, wMonth, wDayOfWeek, wDay, wHour, wMinut
 typedef struct _BLENDFUNCTION { BYTE BlendOp, BlendFlags, SourceConstantAlpha, AlphaFormat; } BLENDFUNCTION;
 typedef struct tagMSG { HWND hwnd; UINT message; WPARAM wParam; LPARAM lParam; DWORD time; POINT pt; } MSG;
 typedef struct _UNICODE_STRING { USHORT Length, MaximumLength; PWSTR Buffer; } UNICODE_STRING;
-typedef struct _SECURITY_ATTRIBUTES { DWORD nLength; LPVOID lpSecurityDescriptor; BOOL bInheritHandle; } SECURITY_ATTRIBUTES;
+typedef struct _SECURITY_ATTRIBUTES {
+    DWORD nLength;
+    LPVOID lpSecurityDescriptor;
+    BOOL bInheritHandle;
+} SECURITY_ATTRIBUTES;
 typedef struct tagVARIANT {
     VARTYPE vt;
     WORD wReserved1, wReserved2, wReserved3;

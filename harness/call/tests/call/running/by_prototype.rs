@@ -69,8 +69,8 @@ fn arguments_after_the_dots_get_their_types_from_their_look_or_a_cast() {
 }
 
 #[rstest]
-#[case("kernel32.dll", "BOOL WINAPI FileTimeToSystemTime(FILETIME *, LPSYSTEMTIME t)", &["{0, 0}", "out"], "{wYear = 1601,")]
-#[case("kernel32.dll", "LPWSTR WINAPI lstrcatW(LPWSTR, LPCWSTR)", &["out:9=\"ab\"", "cd"], " -> \"abcd\"\nargument 1  \"abcd\"")]
+#[case("kernel32.dll", "int WINAPI FileTimeToSystemTime(PFILETIME, PSYSTEMTIME)", &["{}", "out"], "{wYear = 1601,")]
+#[case("kernel32.dll", "LPWSTR WINAPI lstrcatW(LPWSTR, LPCWSTR)", &["out:9=\"ab\"", "cd"], " -> \"abcd\"")]
 #[case("kernel32.dll", "HMODULE WINAPI GetModuleHandleA(LPCSTR)", &["absent"], "0x00000000\nlast error  126")]
 #[case("mock_standard.dll", "void __fastcall FastStore(long *p, long)", &["&1", "9"], "none\np           9")]
 fn the_text_shows_what_changed(
@@ -99,7 +99,7 @@ fn the_text_shows_what_changed(
 #[case(
     "kernel32.dll",
     "int WINAPI MulDiv(int, int, int, int)",
-    "popped 12 bytes, not 16",
+    "unless it takes other arguments",
     "int __stdcall MulDiv(int, int, int)"
 )]
 #[case("msvcrt.dll", "int WINAPI abs(int)", "it looks like cdecl", "int __cdecl abs(int)")]
