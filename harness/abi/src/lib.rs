@@ -7,6 +7,8 @@
 //! | Where it goes | [`Placement`], computed for a [`Dialect`] |
 //! | Under which name | [`Signature::symbol`], [`Signature::export_names`] |
 //! | As C text | [`CWriter`] and [`Signature::prototype`] |
+//! | From C text | [`parse()`], which gives a [`Prototype`] |
+//! | As a picture | [`explain()`] |
 //!
 //! ```
 //! use callconv_abi::{Convention, Dialect, Scalar, Signature};
@@ -21,8 +23,12 @@
 mod c_writer;
 mod decoration;
 mod dialect;
+mod explain;
+mod fault;
 mod layout;
 mod location;
+mod mismatch;
+mod parse;
 mod placement;
 mod promises;
 mod signature;
@@ -30,8 +36,11 @@ mod types;
 
 pub use c_writer::{CWriter, member_name};
 pub use dialect::Dialect;
+pub use explain::{ExplainedValue, Explanation, explain};
+pub use fault::{Check, Fault};
 pub use layout::{Layout, Leaf, Step};
 pub use location::{Location, Return, Slot};
+pub use parse::{Field, FunctionShape, Opaque, Parameter, ParseError, Prototype, RecordShape, Shape, parse};
 pub use placement::Placement;
 pub use signature::{Convention, Signature};
 pub use types::{Extent, Member, Record, RecordKind, Scalar, Type};
