@@ -45,11 +45,22 @@ impl Scalar {
     }
 }
 
+/// What reads the text, which decides how attributes are spelt.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CForm {
+    /// A compiler, in a file that defines `ALIGNED(n)`.
+    Source,
+    /// A parser of declarations with no preprocessor.
+    Declarations,
+    /// People and `explain`, on one line.
+    OneLine,
+}
+
 /// Names types, and collects the definitions of the records among them.
 #[derive(Debug)]
 pub struct CWriter {
     tag_prefix: String,
-    source_file: bool,
+    form: CForm,
     records: Vec<Arc<Record>>,
     definitions: String,
 }
@@ -58,9 +69,9 @@ impl CWriter {
     /// The definition of `enum E`. Its range is that of `int`, so that any value is valid in C++ too.
     pub const ENUM: &str = "enum E { E_MIN = -2147483647 - 1, E_MAX = 2147483647 };";
 
-    /// Writes for a source file that defines `ALIGNED(n)`. Records are tagged `tag_prefix` and a number.
-    pub fn for_source(tag_prefix: impl Into<String>) -> Self {
-        Self { tag_prefix: tag_prefix.into(), source_file: true, records: Vec::new(), definitions: String::new() }
+    /// Records are tagged `tag_prefix` and a number.
+    pub fn new(tag_prefix: impl Into<String>, form: CForm) -> Self {
+        Self { tag_prefix: tag_prefix.into(), form, records: Vec::new(), definitions: String::new() }
     }
 
     /// The definitions of all records named so far, innermost first.
@@ -124,13 +135,13 @@ impl CWriter {
         }
         self.records.push(record.clone());
         let aligned = match record.align() {
-            Some(align) if self.source_file => format!("ALIGNED({align}) "),
+            Some(align) if self.form == CForm::Source => format!("ALIGNED({align}) "),
             Some(align) => format!("__declspec(align({align})) "),
             None => String::new(),
         };
         let (keyword, prefix, number) = (record.kind().keyword(), &self.tag_prefix, self.records.len());
         let text = format!("{keyword} {aligned}{prefix}{number} {{ {body}}};");
-        let _ = match (record.pack(), self.source_file) {
+        let _ = match (record.pack(), self.form != CForm::OneLine) {
             (None, true) => writeln!(self.definitions, "{text}"),
             (None, false) => write!(self.definitions, "{text} "),
             (Some(pack), true) => writeln!(self.definitions, "#pragma pack(push, {pack})\n{text}\n#pragma pack(pop)"),
@@ -144,7 +155,7 @@ impl Signature {
     /// One line of C that declares it as `f`, after the records that it needs. A method is a member of `struct K`.
     /// The arguments that this call passes through `...` follow the dots in a `passing:` comment.
     pub fn prototype(&self) -> String {
-        let mut writer = CWriter { source_file: false, ..CWriter::for_source("S") };
+        let mut writer = CWriter::new("S", CForm::OneLine);
         let head = writer.declare(self.result.as_ref(), &format!("__{} f", self.convention));
         let mut parameters = writer.parameters(self);
         if let Some(fixed) = self.fixed.filter(|fixed| *fixed < self.arguments.len()) {

@@ -24,6 +24,8 @@ pub enum Check {
     Crash,
     /// The call never came back.
     Hang,
+    /// The FFI reported an error for a call that it had accepted.
+    Error,
     /// The call looked right, but it broke a later one.
     Damage,
     /// The FFI no longer supports something that it did.
@@ -34,9 +36,9 @@ pub enum Check {
 
 impl Check {
     /// Every check.
-    pub const ALL: [Self; 12] = {
+    pub const ALL: [Self; 13] = {
         use Check::*;
-        [Argument, Result, Stack, Register, X87, LastError, Lookup, Crash, Hang, Damage, Capability, Compile]
+        [Argument, Result, Stack, Register, X87, LastError, Lookup, Crash, Hang, Error, Damage, Capability, Compile]
     };
 
     /// Its name in reports and files.
@@ -51,6 +53,7 @@ impl Check {
             Self::Lookup => "lookup",
             Self::Crash => "crash",
             Self::Hang => "hang",
+            Self::Error => "error",
             Self::Damage => "damage",
             Self::Capability => "capability",
             Self::Compile => "compile",

@@ -34,7 +34,7 @@ mod promises;
 mod signature;
 mod types;
 
-pub use c_writer::{CWriter, member_name};
+pub use c_writer::{CForm, CWriter, member_name};
 pub use dialect::Dialect;
 pub use explain::{ExplainedValue, Explanation, explain};
 pub use fault::{Check, Fault};

@@ -7,7 +7,8 @@ impl Signature {
     pub fn conventions_popping(&self, dialect: Dialect, popped: i32) -> Vec<Convention> {
         let pops = |convention: &Convention| {
             let free_of_dots = Self { fixed: None, ..self.with_convention(*convention) };
-            i64::from(free_of_dots.place(dialect).popped) == i64::from(popped)
+            let is_usual = *convention != Convention::Thiscall || free_of_dots.unpromised(dialect).is_none();
+            is_usual && i64::from(free_of_dots.place(dialect).popped) == i64::from(popped)
         };
         let mut fitting: Vec<Convention> = Convention::ALL.into_iter().filter(pops).collect();
         // vectorcall is rare, and mostly pops what fastcall does.

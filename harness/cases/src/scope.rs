@@ -114,7 +114,7 @@ impl Scope {
         ];
         KINDS.into_iter().filter(|(direction, scenario, _)| {
             let features = self.features(*direction, *scenario);
-            let possible = *scenario != Nested || !self.abilities.callbacks.is_empty();
+            let possible = *scenario != Nested || !(self.abilities.calls.is_empty() || self.abilities.callbacks.is_empty());
             possible && !features.is_disjoint(Feature::CONVENTIONS) && features.is_superset(scenario.needs())
         })
     }

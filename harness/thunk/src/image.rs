@@ -8,8 +8,8 @@ use crate::guard::{Shape, guarded};
 use crate::probe::Entry;
 use crate::{Address, Crash, Guarded, Plan, thread};
 
-/// A [`Frame`] and the stack bytes after it.
-#[derive(Debug)]
+/// A [`Frame`] and the stack bytes after it. Pointers in a clone still lead to the original's copies.
+#[derive(Clone, Debug)]
 pub struct Image {
     words: Vec<u32>,
 }

@@ -1,0 +1,21 @@
+//! The generated signatures. The build script and the library share this file.
+
+use callconv_abi::Dialect;
+use callconv_cases::{Corpus, Feature, Features};
+
+/// How many signatures each dialect has.
+pub const SIGNATURES: u64 = 2304;
+
+/// How many of them go in one DLL. Several DLLs build on several cores.
+pub const SIGNATURES_PER_DLL: u64 = 576;
+
+/// A dialect's signatures are the first [`SIGNATURES`] of this.
+pub fn corpus(dialect: Dialect) -> Corpus {
+    let features = if dialect == Dialect::Gnu { Features::all() - Feature::Vectorcall } else { Features::all() };
+    Corpus { seed: 0xCA11_C0DE + dialect as u64, features, rules: dialect.into() }
+}
+
+/// The file that holds signature number `index`.
+pub fn generated_dll(dialect: Dialect, index: u64) -> String {
+    format!("generated_{dialect}_{}.dll", index / SIGNATURES_PER_DLL)
+}

@@ -1,0 +1,33 @@
+//! The fixture DLLs, which the build script makes with each dialect's own compiler.
+//!
+//! | File | Holds |
+//! |---|---|
+//! | `hand_DIALECT.dll` | The readable fixtures in `hand/`, the faulty callees among them |
+//! | `generated_DIALECT_N.dll` | Recording callees and callers for the [`corpus`] |
+//! | `names_DIALECT.dll` | An export for each decorated name, such as `stdcall_8` as `_stdcall_8@8` |
+//! | one for each file in `magic/` | The mock Magic DLLs |
+
+use std::path::Path;
+
+use callconv_abi::Dialect;
+
+mod generated;
+
+pub use generated::{SIGNATURES, SIGNATURES_PER_DLL, corpus, generated_dll};
+
+include!(concat!(env!("OUT_DIR"), "/built.rs"));
+
+/// The name and version of the compiler that built a dialect's fixtures; none if there was no such compiler.
+pub fn compiler(dialect: Dialect) -> Option<&'static str> {
+    COMPILERS[dialect as usize]
+}
+
+/// The dialects that were built. There is at least one.
+pub fn dialects() -> impl Iterator<Item = Dialect> {
+    Dialect::ALL.into_iter().filter(|dialect| compiler(*dialect).is_some())
+}
+
+/// Where the build left the DLLs. It suits tests; a program that may be moved writes out [`FILES`] instead.
+pub fn folder() -> &'static Path {
+    Path::new(concat!(env!("OUT_DIR"), "/dlls"))
+}

@@ -1,0 +1,22 @@
+//! Real compilers as witnesses. Nothing here asks the model where a value goes.
+//!
+//! | Layer | Items |
+//! |---|---|
+//! | Finding and running a compiler | [`Compiler`], [`Kind`] |
+//! | Callers and callees that record their fields | [`Compiler::build_recorders`], [`recorders`] |
+//! | A finding as a program | [`Reproducer`] |
+
+mod c_source;
+mod compiler;
+mod fields;
+mod invoke;
+pub mod recorders;
+mod reproducer;
+mod rust_source;
+
+pub use compiler::{Compiler, Error, Kind};
+pub use invoke::Strictness;
+pub use reproducer::Reproducer;
+
+/// Macros that say the same thing to gcc, clang and cl. Every fixture starts with them.
+pub const PRELUDE: &str = include_str!("prelude.h");

@@ -1,0 +1,223 @@
+//! A case as a small program for a bug tracker.
+
+use callconv_abi::{CWriter, Leaf, Scalar};
+use callconv_cases::{Case, Direction, value};
+
+use crate::c_source::{CFunctions, function};
+use crate::fields::{Field, Style};
+use crate::rust_source::{self, RustFunctions};
+use crate::{Compiler, Kind, PRELUDE};
+
+/// A case and the compilers that show it.
+#[derive(Debug)]
+pub struct Reproducer<'a> {
+    /// The files' name, without an extension.
+    pub name: &'a str,
+    /// What goes wrong, for the opening comment.
+    pub story: &'a str,
+    /// The case.
+    pub case: &'a Case,
+    /// The compiler of the caller, and the one of the callee. For a fault in an FFI both are the dialect's own.
+    pub compilers: [&'a Compiler; 2],
+    /// Whether an FFI is to play one end, in place of a compiler.
+    pub for_ffi: bool,
+    /// The optimisation level.
+    pub level: u32,
+}
+
+const HARNESS: &str = r#"
+#ifdef __cplusplus
+extern "C" {
+#endif
+int printf(const char *, ...);
+void wrong(const char *what);
+int call_once(void *target);
+void *callee_address(void);
+#ifdef __cplusplus
+}
+#endif
+#define CHECK(field, value) if (!((field) == (value) || ((field) != (field) && (value) != (value)))) wrong(#field)
+"#;
+
+const DRIVER: &str = r#"#ifdef _MSC_VER
+int _fltused;
+#endif
+static int wrong_count;
+
+void wrong(const char *what)
+{
+    printf("wrong: %s\n", what);
+    wrong_count++;
+}
+
+/* How many checks have failed so far. */
+EXPORT int failures(void) { return wrong_count; }
+
+/* Calls target with the case's values, checks the result and the stack, and gives failures(). */
+EXPORT int caller(void *target)
+{
+    if (call_once(target) != 0)
+        wrong("the stack pointer after the call");
+    return wrong_count;
+}
+
+int main(void)
+{
+    printf("%d wrong\n", caller(callee_address()));
+    return wrong_count != 0;
+}
+"#;
+
+/// Two calls from one place find ESP in one place, unless the callee pops wrongly.
+const C_STACK_POINTER: &str = r#"static int stack_pointer(void)
+{
+    volatile char local = 0;
+    volatile int address = (int)&local;
+    return address;
+}
+static int (*volatile read_esp)(void) = stack_pointer;
+"#;
+
+/// Writes each value as a literal.
+struct Literals<'a> {
+    case: &'a Case,
+    rust: bool,
+}
+
+impl Literals<'_> {
+    fn literal(&self, leaf: &Leaf, bits: u128) -> String {
+        let rust_type = rust_source::scalar_name(leaf.scalar);
+        match (leaf.scalar, value::as_float(leaf, bits)) {
+            (Scalar::Bool, _) => (bits != 0).to_string(),
+            (_, Some(_)) if self.rust => format!("{rust_type}::from_bits({bits:#x})"),
+            (_, None) if self.rust => format!("{bits:#x}_u64 as {rust_type}"),
+            (_, Some(number)) if number.is_nan() => "(1e308 * 10 * 0)".into(),
+            (_, Some(number)) if number.is_infinite() => format!("({:?} * 1e308 * 10)", number.signum()),
+            (Scalar::Float, Some(number)) => format!("{:?}f", number as f32),
+            (scalar, Some(number)) => format!("{number:?}{}", if scalar == Scalar::LongDouble { "L" } else { "" }),
+            (Scalar::LongDouble, None) => {
+                let (sign, exponent) = (if bits >> 79 == 0 { "" } else { "-" }, (bits >> 64 & 0x7FFF) as i32);
+                format!("{sign}{:#x}p{}L", bits as u64, exponent.max(1) - 16383 - 63)
+            }
+            (scalar, None) if leaf.bits.is_some() => format!("({}){}LL", scalar.c_name(), leaf.integer(bits) as i64),
+            (scalar, None) => format!("({}){bits:#x}", scalar.c_name()),
+        }
+    }
+
+    /// The field's value, as one literal or as the four lanes of an `__m128`.
+    fn parts(&self, field: &Field) -> Vec<String> {
+        let image = &self.case.values[field.position];
+        let lane = |lane: u32| Leaf { scalar: Scalar::Float, offset: field.leaf.offset + 4 * lane, size: 4, bits: None };
+        let leaves: Vec<Leaf> = if field.leaf.scalar == Scalar::M128 { (0..4).map(lane).collect() } else { vec![field.leaf] };
+        leaves.iter().map(|leaf| self.literal(leaf, leaf.read(image))).collect()
+    }
+}
+
+impl Style for Literals<'_> {
+    fn source(&self, field: &Field) -> String {
+        match &self.parts(field)[..] {
+            [only] => only.clone(),
+            lanes => format!("(__m128){{{}}}", lanes.join(", ")),
+        }
+    }
+
+    fn sink(&self, field: &Field) -> String {
+        let place = &field.place;
+        match &self.parts(field)[..] {
+            [only] if self.rust => format!("if {{ {place} }} != {only} {{ wrong(\"{place}\\0\".as_ptr()); }}"),
+            [only] => format!("CHECK({place}, {only});"),
+            lanes => lanes.iter().enumerate().map(|(index, lane)| format!("CHECK({place}[{index}], {lane}); ")).collect(),
+        }
+    }
+}
+
+impl Reproducer<'_> {
+    /// The files, as names with their text. The first is C or C++, and opens with the commands that build it.
+    pub fn files(&self) -> Vec<(String, String)> {
+        let uses_rust = self.compilers.iter().any(|compiler| compiler.kind.is_rust());
+        let rust = uses_rust.then(|| (format!("{}.rs", self.name), self.rust_text()));
+        [(self.c_name(), self.c_text())].into_iter().chain(rust).collect()
+    }
+
+    /// The shell commands that build `NAME.exe`, and for an FFI `NAME.dll` too.
+    pub fn commands(&self) -> Vec<String> {
+        let (name, source) = (self.name, self.c_name());
+        let line = |compiler: &Compiler, level: u32, rest: String| {
+            let program = compiler.program.to_string_lossy().into_owned();
+            format!("{} {rest}", shell_words::join([program].into_iter().chain(compiler.code_flags(level))))
+        };
+        let half = |compiler: &Compiler, half: &str| {
+            // A frame pointer lets the caller outlive a wrong pop, and report it.
+            let rest = match compiler.kind {
+                kind if kind.is_rust() => format!("-Cforce-frame-pointers --crate-type=lib --emit=obj --cfg {half} {name}.rs -o {half}.o"),
+                Kind::Cl => format!("/Oy- /c /D{half} {source} /Fo{half}.o"),
+                _ => format!("-fno-omit-frame-pointer -c -D{half} {source} -o {half}.o"),
+            };
+            line(compiler, self.level, rest)
+        };
+        let [caller, callee] = self.compilers;
+        let link = |dll: bool| match (caller.kind == Kind::Cl || callee.kind == Kind::Cl, dll) {
+            (true, true) => format!("cl /LD /DDRIVER {source} CALLER.o CALLEE.o legacy_stdio_definitions.lib"),
+            (true, false) => format!("cl /DDRIVER {source} CALLER.o CALLEE.o legacy_stdio_definitions.lib"),
+            (false, true) => format!("i686-w64-mingw32-gcc -DDRIVER {source} CALLER.o CALLEE.o -static -shared -o {name}.dll"),
+            (false, false) => format!("i686-w64-mingw32-gcc -DDRIVER {source} CALLER.o CALLEE.o -static -o {name}.exe"),
+        };
+        [half(caller, "CALLER"), half(callee, "CALLEE"), link(false)].into_iter().chain(self.for_ffi.then(|| link(true))).collect()
+    }
+
+    fn c_name(&self) -> String {
+        format!("{}.{}", self.name, if self.case.signature.method { "cpp" } else { "c" })
+    }
+
+    fn c_text(&self) -> String {
+        let (case, name) = (self.case, self.name);
+        let mut functions = CFunctions::new(&case.signature, case.dialect, "");
+        let how = match (self.for_ffi, case.direction) {
+            (false, _) => format!("Run {name}.exe: it prints each value that did not arrive."),
+            (true, Direction::Call) => format!(
+                "{name}.exe shows that C agrees with itself. Now load {name}.dll in the FFI, call the function that\n\
+                 callee_address() gives with the values in call_once(), then call failures()."
+            ),
+            (true, Direction::Callback) => format!(
+                "{name}.exe shows that C agrees with itself. Now load {name}.dll in the FFI, make a callback that does\n\
+                 what the callee below does, and pass it to `int caller(void *)`."
+            ),
+        };
+        let comment = format!("{}\n\nBuild:\n  {}\n\n{how}", self.story, self.commands().join("\n  "));
+        let comment: String = comment.lines().map(|line| format!("// {}", line.trim_end_matches('\\')).trim_end().to_owned() + "\n").collect();
+        let enumeration = if case.signature.types().any(|ty| ty.holds(Scalar::Enum)) { CWriter::ENUM } else { "" };
+        let definitions = functions.definitions();
+
+        let received = case.received();
+        // GNU ld cannot export a vectorcall name, so only the address is exported.
+        let mut callee = functions.callee("callee", &Literals { case: &received, rust: false }).replace("EXPORT ", "");
+        let address = if case.signature.method { "callee()" } else { "(void *)callee" };
+        callee += &format!("\nEXPORT void *callee_address(void) {{ return {address}; }}\n");
+
+        let mut body = vec!["static volatile int round, esp[2];".to_owned(), "for (round = 0; round < 2; round++) {".into()];
+        body.push("    esp[round] = read_esp();".into());
+        body.extend(functions.call(&Literals { case, rust: false }).iter().map(|line| format!("    {line}")));
+        body.extend(["}".into(), "return esp[1] - esp[0];".into()]);
+        let caller = function("int call_once(void *target)", &body);
+        let harness = HARNESS.replace("void *callee_address", "__declspec(dllexport) void *callee_address");
+        format!(
+            "{comment}\n{PRELUDE}{harness}{enumeration}\n{definitions}\n#ifdef CALLEE\n{callee}#endif\n\n\
+             #ifdef CALLER\n{C_STACK_POINTER}\n{caller}#endif\n\n#ifdef DRIVER\n{DRIVER}#endif\n"
+        )
+    }
+
+    fn rust_text(&self) -> String {
+        let functions = RustFunctions::new(&self.case.signature, self.case.dialect, "");
+        let style = Literals { case: self.case, rust: true };
+        let mut call = functions.call(&style);
+        call.push("0".into());
+        format!(
+            "// The Rust half of {}.\n#![no_std]\nextern \"C\" {{ fn wrong(what: *const u8); }}\n{}\n#[cfg(CALLEE)]\n{}\n\
+             #[cfg(CALLEE)]\n#[no_mangle] pub extern \"C\" fn callee_address() -> usize {{ callee as usize }}\n\n#[cfg(CALLER)]\n{}",
+            self.c_name(),
+            functions.definitions(),
+            functions.callee("callee", &style),
+            function("#[no_mangle] pub unsafe extern \"C\" fn call_once(target: usize) -> i32", &call),
+        )
+    }
+}

@@ -1,0 +1,49 @@
+//! The thunk core as an [`Ffi`].
+
+use std::path::Path;
+
+use callconv_abi::{Dialect, Signature};
+use callconv_cases::{Abilities, Feature, Features};
+use callconv_thunk::{Address, Callback, Library, Plan};
+
+use super::{Call, Ffi, Handler, Refusal};
+
+/// The thunk core. It supports everything, and follows whichever dialect it is asked for.
+#[derive(Clone, Copy, Debug)]
+pub struct Core;
+
+fn prepare(signature: &Signature, dialect: Dialect) -> Result<Plan, Refusal> {
+    Plan::new(signature, dialect).map_err(|error| Refusal::Declined(error.to_string()))
+}
+
+fn error(error: impl ToString) -> Refusal {
+    Refusal::Error(error.to_string())
+}
+
+impl Ffi for Core {
+    fn abilities(&self) -> Abilities {
+        let features = Features::all() - Feature::Repeat;
+        Abilities { lookup: features, ..Abilities::both_ways("the thunk core", features) }
+    }
+
+    unsafe fn call(&self, call: &mut Call<'_>) -> Result<(), Refusal> {
+        let plan = prepare(call.signature, call.dialect)?;
+        // SAFETY: the caller vouches for the call.
+        let returned = unsafe { plan.call(call.target, call.arguments, call.result) };
+        call.last_error = returned.map_err(error)?.last_error;
+        Ok(())
+    }
+
+    fn callback(&self, signature: &Signature, dialect: Dialect, handler: &Handler<'_>, with: &mut dyn FnMut(Address)) -> Result<(), Refusal> {
+        let count = signature.arguments.len();
+        let callback = Callback::new(prepare(signature, dialect)?, |call| {
+            handler(&(0..count).map(|index| call.argument(index)).collect::<Vec<_>>(), call.result());
+        });
+        callback.map(|callback| with(callback.address())).map_err(error)
+    }
+
+    fn lookup(&self, library: &Path, name: &str, signature: &Signature, dialect: Dialect) -> Result<Address, Refusal> {
+        // SAFETY: the library is already loaded, so no code of its runs and it outlives this handle.
+        unsafe { Library::open(library) }.and_then(|library| library.find(name, signature, dialect)).map_err(error)
+    }
+}

@@ -1,0 +1,63 @@
+//! The text of the program protocol's requests. docs/protocol.md is its definition.
+
+use std::fmt::Write;
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use callconv_abi::{CForm, CWriter, Dialect, Extent, Scalar, Signature, Type};
+
+/// A type as one word, which is also its name in C once the `c` lines are declared.
+fn word(ty: Option<&Type>, writer: &mut CWriter) -> String {
+    const SCALARS: [&str; Scalar::ALL.len()] = [
+        "int32_t", "uint32_t", "void*", "int32_t", "int16_t", "uint16_t", "int8_t", "uint8_t", "bool", "float",
+        "double", "int64_t", "uint64_t", "long_double", "__m128",
+    ];
+    match ty {
+        None => "void".into(),
+        Some(Type::Scalar(scalar)) => SCALARS[*scalar as usize].into(),
+        Some(Type::Record(record)) => writer.tag(record),
+    }
+}
+
+/// The lines that every job starts with. `addresses` has one for each argument, and last one for the result.
+pub(super) fn describe(job: &str, signature: &Signature, dialect: Dialect, addresses: &[usize]) -> String {
+    // A runtime may remember or even alter a declaration, so no name is used twice.
+    static SERIAL: AtomicU32 = AtomicU32::new(1);
+    let name = format!("f{}", SERIAL.fetch_add(1, Ordering::Relaxed));
+    let mut writer = CWriter::new(format!("{name}_"), CForm::Declarations);
+    let count = signature.arguments.len();
+    let mut values = String::new();
+    for (position, ty) in signature.arguments.iter().map(Some).chain([signature.result.as_ref()]).enumerate() {
+        let key = if position < count { "argument" } else { "result" };
+        let _ = writeln!(values, "{key} {} {}", word(ty, &mut writer), addresses.get(position).unwrap_or(&0));
+    }
+
+    let mut text = format!("{job}\nid {name}\ndialect {dialect}\nconvention {}\n", signature.convention);
+    text.extend(signature.method.then_some("method 1\n"));
+    text.extend(signature.fixed.map(|fixed| format!("fixed {fixed}\n")));
+    let records: Vec<_> = writer.records().map(|(tag, record)| (tag, record.clone())).collect();
+    let mut typedefs = String::new();
+    for (tag, record) in &records {
+        let (keyword, pack, align) = (record.kind().keyword(), record.pack().unwrap_or(0), record.align().unwrap_or(0));
+        let _ = write!(text, "record {tag} {keyword} {pack} {align}");
+        for member in record.members() {
+            let word = word(Some(&member.ty), &mut writer);
+            let _ = match member.extent {
+                Extent::One => write!(text, " {word}"),
+                Extent::Array(count) => write!(text, " {word}[{count}]"),
+                Extent::Bits(width) => write!(text, " {word}:{width}"),
+            };
+        }
+        text.push('\n');
+        let _ = writeln!(typedefs, "typedef {keyword} {tag} {tag};");
+    }
+
+    let free = Signature { method: false, ..signature.clone() };
+    let declarator = format!("__{} {name}({})", free.convention, writer.parameters(&free));
+    let pointer = format!("(__{} *{name}_pointer)({})", free.convention, writer.parameters(&free));
+    let [prototype, pointer] = [declarator, pointer].map(|declarator| writer.declare(free.result.as_ref(), &declarator));
+    for line in format!("{}{typedefs}typedef {pointer};", writer.definitions()).lines() {
+        let _ = writeln!(text, "c {}", line.replace("enum E", "int"));
+    }
+    let _ = writeln!(text, "prototype {}", prototype.replace("enum E", "int"));
+    text + &values
+}

@@ -1,0 +1,132 @@
+//! Faults in how the FFI conducts itself around a call.
+
+use std::cell::Cell;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::{Mutex, PoisonError};
+
+use callconv_abi::{Check, Convention, Scalar, Type};
+use callconv_thunk::raw::{Entry, Exit, Probe};
+use windows_sys::Win32::System::Diagnostics::Debug::{AddVectoredExceptionHandler, EXCEPTION_POINTERS, RemoveVectoredExceptionHandler};
+use windows_sys::Win32::System::Memory::{PAGE_NOACCESS, VirtualProtect};
+
+use super::Harm::Around;
+use super::{Proceed, Sabotage, sabotage};
+use crate::adapter::{Call, Refusal, enter};
+
+type Outcome = Result<(), Refusal>;
+
+pub(super) const ALL: &[Sabotage] = &[
+    sabotage("caller-pops-after-stdcall-too", Check::Stack, Around(pop_after_stdcall)),
+    sabotage("x87-result-left-behind", Check::X87, Around(leave_x87_result)),
+    sabotage("outer-result-lost-across-a-callback", Check::Result, Around(keep_result_per_thread)),
+    sabotage("threads-share-a-result", Check::Result, Around(keep_result_per_process)),
+    sabotage("callee-cannot-handle-exceptions", Check::Crash, Around(steal_exceptions)),
+    sabotage("callee-gets-a-small-stack", Check::Crash, Around(limit_stack)),
+    sabotage("hangs-on-a-bool-before-a-double", Check::Hang, Around(hang_on_rare_shape)),
+    sabotage("exits-on-a-union-result", Check::Crash, Around(exit_on_union)),
+    sabotage("three-doubles-ruin-later-calls", Check::Damage, Around(ruin_later_calls)),
+];
+
+fn count(call: &Call<'_>, scalar: Scalar) -> usize {
+    call.signature.arguments.iter().filter(|ty| **ty == scalar.into()).count()
+}
+
+/// Makes the call from inside a guarded function, as a DLL's entry does, which then returns as `spoil` has it.
+fn through_entry(call: &mut Call<'_>, proceed: Proceed<'_>, spoil: impl Fn(&mut Exit) + Sync) -> Outcome {
+    struct Job<'a, 'b>(&'a mut Call<'b>, Proceed<'a>, Outcome);
+    // SAFETY: the probe is entered only by this thread, below.
+    unsafe impl Send for Job<'_, '_> {}
+    let job = Mutex::new(Job(call, proceed, Ok(())));
+    let entry = Probe::new(|mut entry: Entry<'_>| {
+        let Job(call, proceed, outcome) = &mut *job.lock().unwrap_or_else(PoisonError::into_inner);
+        *outcome = proceed(call);
+        spoil(entry.exit());
+    });
+    // SAFETY: the probe ignores its argument.
+    entry.map_err(|error| Refusal::Nonsense(error.to_string())).and_then(|entry| unsafe { enter(entry.address(), 0) })?;
+    job.into_inner().unwrap_or_else(PoisonError::into_inner).2
+}
+
+fn pop_after_stdcall(call: &mut Call<'_>, proceed: Proceed<'_>) -> Outcome {
+    let bytes = if call.signature.convention == Convention::Stdcall { call.signature.place(call.dialect).popped } else { 0 };
+    through_entry(call, proceed, |exit| exit.popped = bytes as i32)
+}
+
+fn leave_x87_result(call: &mut Call<'_>, proceed: Proceed<'_>) -> Outcome {
+    let leaks = call.signature.result == Some(Scalar::Double.into());
+    through_entry(call, proceed, |exit| exit.st0_size = if leaks { 8 } else { 0 })
+}
+
+/// Makes the call, but stores its result only if no other call has begun in the meantime.
+fn lose_result_if(call: &mut Call<'_>, proceed: Proceed<'_>, overtaken: impl Fn() -> bool) -> Outcome {
+    let outcome = proceed(call);
+    if overtaken() && call.signature.result.is_some() {
+        // SAFETY: a result has at least one byte.
+        unsafe { *call.result ^= 1 };
+    }
+    outcome
+}
+
+fn keep_result_per_thread(call: &mut Call<'_>, proceed: Proceed<'_>) -> Outcome {
+    thread_local!(static LATEST: Cell<usize> = const { Cell::new(0) });
+    let own = LATEST.replace(LATEST.get() + 1) + 1;
+    lose_result_if(call, proceed, || LATEST.get() != own)
+}
+
+fn keep_result_per_process(call: &mut Call<'_>, proceed: Proceed<'_>) -> Outcome {
+    thread_local!(static THREAD: u8 = const { 0 });
+    static LATEST: AtomicUsize = AtomicUsize::new(0);
+    let own = THREAD.with(|marker| std::ptr::from_ref(marker) as usize);
+    LATEST.store(own, SeqCst);
+    lose_result_if(call, proceed, || LATEST.load(SeqCst) != own)
+}
+
+/// A vectored handler runs before the callee's own.
+fn steal_exceptions(call: &mut Call<'_>, proceed: Proceed<'_>) -> Outcome {
+    unsafe extern "system" fn give_up(_: *mut EXCEPTION_POINTERS) -> i32 {
+        std::process::exit(3)
+    }
+    // SAFETY: the handler is a plain function, and is removed again.
+    unsafe {
+        let handler = AddVectoredExceptionHandler(1, Some(give_up));
+        let outcome = proceed(call);
+        RemoveVectoredExceptionHandler(handler);
+        outcome
+    }
+}
+
+fn limit_stack(call: &mut Call<'_>, proceed: Proceed<'_>) -> Outcome {
+    let mut before = 0;
+    let page = (&raw const before as usize - 48 * 1024) as *const _;
+    // SAFETY: the page is unused stack of this thread, and gets its protection back.
+    unsafe {
+        VirtualProtect(page, 1, PAGE_NOACCESS, &mut before);
+        let outcome = proceed(call);
+        VirtualProtect(page, 1, before, &mut before);
+        outcome
+    }
+}
+
+fn hang_on_rare_shape(call: &mut Call<'_>, proceed: Proceed<'_>) -> Outcome {
+    let mut arguments = call.signature.arguments.iter();
+    if call.signature.convention == Convention::Stdcall && [Scalar::Bool, Scalar::Double].iter().all(|wanted| arguments.any(|ty| *ty == (*wanted).into())) {
+        loop {
+            std::thread::park();
+        }
+    }
+    proceed(call)
+}
+
+fn exit_on_union(call: &mut Call<'_>, proceed: Proceed<'_>) -> Outcome {
+    if call.signature.result.as_ref().and_then(Type::as_record).is_some_and(|record| record.kind() == callconv_abi::RecordKind::Union) {
+        std::process::exit(0);
+    }
+    proceed(call)
+}
+
+/// Stands for a heap overrun: the guilty call works, and innocent ones fail afterwards.
+fn ruin_later_calls(call: &mut Call<'_>, proceed: Proceed<'_>) -> Outcome {
+    static RUINED: AtomicBool = AtomicBool::new(false);
+    let ruined = RUINED.fetch_or(count(call, Scalar::Double) >= 3 && call.signature.convention == Convention::Cdecl, SeqCst);
+    lose_result_if(call, proceed, || ruined)
+}

@@ -1,0 +1,183 @@
+//! Deliberate faults, which prove that the suite bites. Each is laid on top of a working FFI and does real harm to
+//! real calls; the suite is told nothing about it.
+
+use std::path::Path;
+
+use callconv_abi::{Check, Dialect, Placement, Signature};
+use callconv_cases::{Abilities, Direction};
+use callconv_thunk::Address;
+use callconv_thunk::raw::{Entry, Exit, Frame, Image, Probe, set_last_error};
+
+use crate::adapter::{Call, Ffi, Handler, Refusal};
+use crate::run::Buffers;
+use crate::wire::SabotageInfo;
+
+mod habits;
+mod lies;
+mod tampering;
+
+/// A call on its way through a relay.
+struct Hop<'a> {
+    signature: &'a Signature,
+    dialect: Dialect,
+    placement: &'a Placement,
+    /// ESP at the relay's entry.
+    esp: usize,
+    image: Image,
+    /// What comes back, which is known only afterwards.
+    exit: Exit,
+    saved_registers: [u32; 4],
+    last_error: u32,
+}
+
+/// Makes the call through the working FFI.
+type Proceed<'a> = &'a dyn Fn(&mut Call<'_>) -> Result<(), Refusal>;
+
+enum Harm {
+    /// The FFI misunderstands a signature.
+    Lie(Direction, fn(&mut Signature, Dialect)),
+    /// It does so when it decorates a name.
+    LieInLookup(fn(&mut Signature, Dialect)),
+    /// Registers or stack are changed on the way to the callee.
+    Before(Direction, fn(&mut Hop<'_>)),
+    /// Or on the way back.
+    After(Direction, fn(&mut Hop<'_>)),
+    /// Anything else about making a call.
+    Around(unsafe fn(&mut Call<'_>, Proceed<'_>) -> Result<(), Refusal>),
+}
+
+struct Sabotage {
+    name: &'static str,
+    dialect: Dialect,
+    check: Check,
+    harm: Harm,
+}
+
+const fn sabotage(name: &'static str, check: Check, harm: Harm) -> Sabotage {
+    Sabotage { name, dialect: Dialect::Msvc, check, harm }
+}
+
+impl Sabotage {
+    const fn in_gnu(mut self) -> Self {
+        self.dialect = Dialect::Gnu;
+        self
+    }
+}
+
+fn all() -> impl Iterator<Item = &'static Sabotage> {
+    [tampering::ALL, lies::ALL, habits::ALL].into_iter().flatten()
+}
+
+pub(crate) fn list() -> Vec<SabotageInfo> {
+    all().map(|sabotage| SabotageInfo { name: sabotage.name.into(), dialect: sabotage.dialect, check: sabotage.check }).collect()
+}
+
+/// An FFI with one fault added.
+pub(crate) struct Broken<'a> {
+    inner: &'a dyn Ffi,
+    harm: &'static Harm,
+}
+
+impl<'a> Broken<'a> {
+    pub(crate) fn new(name: &str, inner: &'a dyn Ffi) -> Result<Self, String> {
+        let sabotage = all().find(|sabotage| sabotage.name == name);
+        let sabotage = sabotage.ok_or_else(|| format!("there is no fault called `{name}`; `callconv selftest` lists them"))?;
+        Ok(Self { inner, harm: &sabotage.harm })
+    }
+
+    fn misread(&self, direction: Direction, signature: &Signature, dialect: Dialect) -> Signature {
+        let mut signature = signature.clone();
+        if let Harm::Lie(way, lie) = self.harm
+            && *way == direction
+        {
+            lie(&mut signature, dialect);
+        }
+        signature
+    }
+
+    /// Gives `with` the address to use for `target`: that of a relay, if this fault needs one.
+    fn relayed<T>(&self, direction: Direction, signature: &Signature, dialect: Dialect, target: Address, with: impl FnOnce(Address) -> T) -> T {
+        let harmless: fn(&mut Hop<'_>) = |_| {};
+        let (before, after) = match *self.harm {
+            Harm::Before(way, before) if way == direction => (before, harmless),
+            Harm::After(way, after) if way == direction => (harmless, after),
+            _ => return with(target),
+        };
+        let placement = &signature.place(dialect);
+        let relay = Probe::new(|mut entry: Entry<'_>| {
+            let (esp, stack_bytes) = (entry.esp(), placement.stack_bytes + 16);
+            let mut image = Image::of_entry(&entry, stack_bytes);
+            let saved_registers = image.registers().saved;
+            let mut hop = Hop { signature, dialect, placement, esp, image, exit: Exit::filled_with(0), saved_registers, last_error: 0 };
+            before(&mut hop);
+            let misalignment = (esp + 4).wrapping_neg() as u32 % 64;
+            // SAFETY: the call is made under the guard, and the frame is the relay's own.
+            unsafe {
+                if let Ok((exit, guarded)) = hop.image.call(target, stack_bytes, misalignment, 0) {
+                    (hop.exit, hop.last_error) = (exit, guarded.last_error);
+                }
+                after(&mut hop);
+                let frame: *mut Frame = entry.frame();
+                (*frame).saved = hop.saved_registers;
+            }
+            *entry.exit() = hop.exit;
+            drop(hop.image);
+            set_last_error(hop.last_error);
+        });
+        with(relay.as_ref().map_or(target, Probe::address))
+    }
+}
+
+impl Ffi for Broken<'_> {
+    fn abilities(&self) -> Abilities {
+        self.inner.abilities()
+    }
+
+    unsafe fn call(&self, call: &mut Call<'_>) -> Result<(), Refusal> {
+        // SAFETY: this is unsound on purpose, in a process that is there to be lost.
+        let proceed = |call: &mut Call<'_>| unsafe { self.inner.call(call) };
+        if let Harm::Around(habit) = self.harm {
+            // SAFETY: likewise.
+            return unsafe { habit(call, &proceed) };
+        }
+        let (truth, dialect) = (call.signature, call.dialect);
+        let signature = self.misread(Direction::Call, truth, dialect);
+        if signature == *truth {
+            let target = call.target;
+            return self.relayed(Direction::Call, truth, dialect, target, |relay| {
+                call.target = relay;
+                proceed(call)
+            });
+        }
+        // The misread types may be larger, so the values move to buffers of those sizes.
+        let buffers = Buffers::for_signature(&signature, dialect);
+        for (index, ty) in truth.arguments.iter().enumerate() {
+            // SAFETY: the caller vouches for the argument.
+            buffers.set(index, unsafe { std::slice::from_raw_parts(call.arguments[index], ty.size(dialect) as usize) });
+        }
+        let mut misread = Call { signature: &signature, arguments: &buffers.arguments(), result: buffers.result(), ..*call };
+        let outcome = proceed(&mut misread);
+        let size = truth.result.as_ref().map_or(0, |ty| ty.size(dialect) as usize).min(buffers.result_bytes().len());
+        // SAFETY: both buffers have at least that size.
+        unsafe { call.result.copy_from(buffers.result(), size) };
+        call.last_error = misread.last_error;
+        outcome
+    }
+
+    fn callback(&self, signature: &Signature, dialect: Dialect, handler: &Handler<'_>, with: &mut dyn FnMut(Address)) -> Result<(), Refusal> {
+        let misread = self.misread(Direction::Callback, signature, dialect);
+        self.inner.callback(&misread, dialect, handler, &mut |callback| self.relayed(Direction::Callback, signature, dialect, callback, &mut *with))
+    }
+
+    fn lookup(&self, library: &Path, name: &str, signature: &Signature, dialect: Dialect) -> Result<Address, Refusal> {
+        let mut signature = signature.clone();
+        if let Harm::LieInLookup(lie) = self.harm {
+            lie(&mut signature, dialect);
+        }
+        self.inner.lookup(library, name, &signature, dialect)
+    }
+
+    fn on_callback_thread(&self, work: &mut (dyn FnMut() + Send)) {
+        self.inner.on_callback_thread(work);
+    }
+}

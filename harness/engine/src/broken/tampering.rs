@@ -1,0 +1,147 @@
+//! Faults that change registers or the stack as a call passes.
+
+use std::arch::x86::__m128;
+
+use callconv_abi::Convention::{Cdecl, Fastcall, Stdcall, Thiscall};
+use callconv_abi::{Check, Location, Return, Scalar, Slot, Type};
+use callconv_cases::Direction::{Call, Callback};
+use callconv_cases::Trait;
+
+use super::Harm::{After, Before};
+use super::{Hop, Sabotage, sabotage};
+
+impl Hop<'_> {
+    fn has(&self, scalar: Scalar) -> bool {
+        self.signature.arguments.contains(&scalar.into())
+    }
+
+    fn returns(&self, scalars: &[Scalar]) -> bool {
+        self.signature.result.as_ref().and_then(Type::as_scalar).is_some_and(|result| scalars.contains(&result))
+    }
+
+    /// The first stack argument that passes `test`, with the index of its first word.
+    fn on_stack(&self, test: impl Fn(&Type, u32) -> bool) -> Option<(Type, usize)> {
+        self.signature.arguments.iter().zip(&self.placement.arguments).find_map(|(ty, location)| match location {
+            Location::Value(Slot::Stack(offset)) if test(ty, *offset) => Some((ty.clone(), *offset as usize / 4)),
+            _ => None,
+        })
+    }
+
+    fn pops_more(&mut self, when: bool, bytes: i32) {
+        self.exit.popped += if when { bytes } else { 0 };
+    }
+}
+
+fn is_int64(ty: &Type) -> bool {
+    matches!(ty.as_scalar(), Some(Scalar::I64 | Scalar::U64))
+}
+
+#[rustfmt::skip]
+pub(super) const ALL: &[Sabotage] = &[
+    sabotage("callback-pops-its-padding", Check::Stack, After(Callback, |hop| {
+        hop.pops_more(hop.signature.convention == Stdcall, -hop.exit.popped & 15);
+    })),
+    sabotage("callback-pops-half-a-slot-for-a-short", Check::Stack, After(Callback, |hop| {
+        hop.pops_more(hop.signature.convention == Stdcall && hop.has(Scalar::I16), -2);
+    })),
+    sabotage("callback-pops-4-more-for-a-double", Check::Stack, After(Callback, |hop| {
+        hop.pops_more(hop.signature.convention == Stdcall && hop.has(Scalar::Double), 4);
+    })),
+    sabotage("callback-pops-its-register-arguments", Check::Stack, After(Callback, |hop| {
+        let registers = hop.placement.arguments.iter().filter(|at| matches!(at, Location::Value(Slot::Ecx | Slot::Edx)));
+        hop.pops_more(hop.signature.convention == Fastcall, 4 * registers.count() as i32);
+    })),
+    sabotage("thiscall-callback-pops-nothing", Check::Stack, After(Callback, |hop| {
+        hop.pops_more(hop.signature.convention == Thiscall, -hop.exit.popped);
+    })),
+    sabotage("fastcall-left-to-the-caller-to-clean-up", Check::Stack, After(Callback, |hop| {
+        hop.pops_more(hop.signature.convention == Fastcall, -hop.exit.popped);
+    })),
+    sabotage("cdecl-callback-pops-the-hidden-pointer", Check::Stack, After(Callback, |hop| {
+        hop.pops_more(hop.signature.convention == Cdecl && matches!(hop.placement.result, Return::Memory(_)), 4);
+    })),
+    sabotage("callback-pop-wraps-at-256", Check::Stack, After(Callback, |hop| hop.exit.popped &= 0xFF)),
+    sabotage("callback-forgets-the-hidden-pointer-in-eax", Check::Result, After(Callback, |hop| {
+        if matches!(hop.placement.result, Return::Memory(_)) {
+            hop.exit.eax = 0;
+        }
+    })),
+    sabotage("callback-loses-the-high-half", Check::Result, After(Callback, |hop| {
+        if hop.returns(&[Scalar::I64, Scalar::U64]) {
+            hop.exit.edx = 0;
+        }
+    })),
+    sabotage("callback-overwrites-ebx", Check::Register, After(Callback, |hop| hop.saved_registers[0] = 0)),
+    sabotage("callback-overwrites-esi-for-a-float-result", Check::Register, After(Callback, |hop| {
+        hop.saved_registers[1] ^= u32::from(hop.returns(&[Scalar::Float]));
+    })),
+    sabotage("callback-leaves-a-value-on-the-x87-stack", Check::X87, After(Callback, |hop| {
+        if hop.signature.result.is_none() {
+            hop.exit.st0_size = 8;
+        }
+    })),
+    sabotage("callback-assumes-an-aligned-stack", Check::Crash, Before(Callback, |hop| {
+        // SAFETY: it is not: this is an aligned load from a stack that may be unaligned.
+        unsafe { (((hop.esp + 4) & !3) as *const __m128).read_volatile() };
+    })),
+    sabotage("bool-result-read-as-all-of-eax", Check::Result, After(Call, |hop| {
+        if hop.returns(&[Scalar::Bool]) {
+            hop.exit.eax = u32::from(hop.exit.eax != 0);
+        }
+    })),
+    sabotage("last-error-overwritten", Check::LastError, After(Call, |hop| hop.last_error = 0)),
+    sabotage("int64-aligned-to-8", Check::Argument, Before(Call, |hop| {
+        if let Some((_, word)) = hop.on_stack(|ty, offset| is_int64(ty) && offset % 8 == 4) {
+            hop.image.stack()[word..].rotate_right(1);
+        }
+    })),
+    sabotage("int64-halves-swapped", Check::Argument, Before(Call, |hop| {
+        if let Some((_, word)) = hop.on_stack(|ty, _| is_int64(ty)) {
+            hop.image.stack().swap(word, word + 1);
+        }
+    })),
+    sabotage("int64-takes-both-registers", Check::Argument, Before(Call, |hop| {
+        if hop.signature.convention == Fastcall && hop.signature.arguments.first().is_some_and(is_int64) {
+            let [low, high] = [hop.image.stack()[0], hop.image.stack()[1]];
+            hop.image.stack().rotate_left(2);
+            (hop.image.registers().ecx, hop.image.registers().edx) = (low, high);
+        }
+    })),
+    sabotage("fastcall-registers-swapped", Check::Argument, Before(Call, |hop| {
+        if hop.signature.convention == Fastcall {
+            let registers = hop.image.registers();
+            (registers.ecx, registers.edx) = (registers.edx, registers.ecx);
+        }
+    })),
+    sabotage("this-in-eax", Check::Argument, Before(Call, |hop| {
+        if hop.signature.convention == Thiscall && hop.placement.arguments[0] == Location::Value(Slot::Ecx) {
+            let registers = hop.image.registers();
+            (registers.eax, registers.ecx) = (registers.ecx, 0);
+        }
+    })),
+    sabotage("struct-copied-without-its-padding", Check::Argument, Before(Call, |hop| {
+        let dialect = hop.dialect;
+        let Some((ty, word)) = hop.on_stack(|ty, _| Trait::of(ty, dialect).contains(Trait::Padding)) else { return };
+        let stack = &mut hop.image.stack()[word..];
+        let mut bytes: Vec<u8> = stack.iter().flat_map(|word| word.to_le_bytes()).collect();
+        let mut end = 0;
+        ty.for_each_leaf(dialect, |leaf| {
+            let (start, size) = (leaf.offset as usize, leaf.size as usize);
+            bytes.copy_within(start..start + size, end.min(start));
+            end += size;
+        });
+        stack.iter_mut().zip(bytes.as_chunks().0).for_each(|(word, bytes)| *word = u32::from_le_bytes(*bytes));
+    })),
+    sabotage("negative-zero-loses-its-sign", Check::Argument, Before(Call, |hop| {
+        if let Some((_, word)) = hop.on_stack(|ty, _| *ty == Scalar::Double.into())
+            && hop.image.stack()[word..word + 2] == [0, 1 << 31]
+        {
+            hop.image.stack()[word + 1] = 0;
+        }
+    })),
+    sabotage("twentieth-argument-dropped", Check::Argument, Before(Call, |hop| {
+        if let Some(Location::Value(Slot::Stack(offset))) = hop.placement.arguments.get(19) {
+            hop.image.stack()[*offset as usize / 4] = 0;
+        }
+    })),
+];

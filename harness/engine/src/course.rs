@@ -1,0 +1,55 @@
+//! Numbers the cases of a run. The suite and the worker each derive a case from its number, so none is sent.
+
+use callconv_abi::{Dialect, Signature};
+use callconv_cases::{Case, Corpus, Dice, Direction, Scenario, Scope};
+use serde::{Deserialize, Serialize};
+
+/// An endless sequence of cases.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Course {
+    /// What may be tried.
+    pub scope: Scope,
+    /// The run's seed.
+    pub seed: u64,
+    /// For compiled signatures, which ones. Otherwise each case has a new signature, for the probe.
+    pub compiled: Option<CompiledCourse>,
+}
+
+/// Runs each signature of a corpus several times, alternating between the directions.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct CompiledCourse {
+    /// The signatures.
+    pub corpus: Corpus,
+    /// The dialect of the compiler.
+    pub dialect: Dialect,
+    /// After this many signatures it starts again, with other values.
+    pub length: u64,
+    /// How many consecutive cases share a signature.
+    pub cases_each: u64,
+    /// Whether every other case is a callback.
+    pub both_ways: bool,
+}
+
+impl CompiledCourse {
+    /// The number in the corpus of the signature of case `index`.
+    pub fn number(&self, index: u64) -> u64 {
+        index / self.cases_each % self.length
+    }
+}
+
+impl Course {
+    /// Case number `index`.
+    pub fn case(&self, index: u64) -> Case {
+        self.case_reusing(index, &mut None)
+    }
+
+    /// The same, where `last` remembers a compiled signature from one call to the next.
+    pub fn case_reusing(&self, index: u64, last: &mut Option<(u64, Signature)>) -> Case {
+        let Some(compiled) = &self.compiled else { return self.scope.draw_case(self.seed, index) };
+        let number = compiled.number(index);
+        last.take_if(|(known, _)| *known != number);
+        let (_, signature) = last.get_or_insert_with(|| (number, compiled.corpus.signature(number)));
+        let direction = if compiled.both_ways && index % 2 == 1 { Direction::Callback } else { Direction::Call };
+        Dice::new(self.seed, index).case(compiled.dialect, direction, Scenario::Plain, signature.clone())
+    }
+}

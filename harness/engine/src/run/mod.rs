@@ -1,0 +1,142 @@
+//! Runs one case and judges it.
+//!
+//! A case has a caller and a callee. One is the FFI; the other is the probe or a compiled recorder.
+
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use callconv_abi::{Check, Convention, Dialect, Fault};
+use callconv_cases::{Abilities, Case, Direction, Scenario};
+use callconv_thunk::raw::guard_closure;
+use callconv_thunk::{Address, Library};
+
+use crate::adapter::{Ffi, Refusal, judge_entry};
+use crate::wire::Verdict;
+
+mod buffers;
+mod callbacks;
+mod calls;
+mod diagnosis;
+pub(crate) mod drills;
+mod observer;
+mod recorder;
+mod scenarios;
+mod trial;
+
+pub(crate) use buffers::Buffers;
+pub(crate) use observer::Observer;
+pub(crate) use recorder::Recorders;
+use recorder::Recorder;
+
+/// Why no verdict can be had.
+#[derive(Debug)]
+pub(crate) struct Unusable(pub(crate) String);
+
+impl<E: std::error::Error> From<E> for Unusable {
+    fn from(error: E) -> Self {
+        Self(error.to_string())
+    }
+}
+
+/// The FFI under test, and the fixtures that scenarios need.
+pub(crate) struct Bench<'a> {
+    ffi: &'a dyn Ffi,
+    pub(crate) abilities: Abilities,
+    fixtures: PathBuf,
+    handles_its_own_exception: extern "C" fn() -> i32,
+    uses_stack: extern "C" fn(i32) -> i32,
+    names: [OnceLock<Option<Library>>; 2],
+}
+
+impl<'a> Bench<'a> {
+    pub(crate) fn new(ffi: &'a dyn Ffi, fixtures: PathBuf) -> Result<Self, Unusable> {
+        let [gnu, msvc] = Dialect::ALL.map(|dialect| fixtures.join(format!("hand_{dialect}.dll")));
+        // SAFETY: the fixtures have no start-up code, stay loaded, and export these with these types.
+        let bench = unsafe {
+            let hand: &Library = Box::leak(Box::new(Library::open(if gnu.exists() { gnu } else { msvc })?));
+            Self {
+                ffi,
+                abilities: ffi.abilities(),
+                fixtures,
+                handles_its_own_exception: std::mem::transmute::<Address, extern "C" fn() -> i32>(hand.export("handles_its_own_exception")?),
+                uses_stack: std::mem::transmute::<Address, extern "C" fn(i32) -> i32>(hand.export("uses_stack")?),
+                names: Default::default(),
+            }
+        };
+        bench.commit_stack();
+        Ok(bench)
+    }
+
+    /// Recorders are built without stack probes, so Windows must have grown this thread's stack beforehand.
+    fn commit_stack(&self) {
+        (self.uses_stack)(128);
+    }
+
+    /// Runs a case against recorder `number`.
+    pub(crate) fn run_compiled(&self, case: &Case, recorders: &Recorders, number: u64, observer: &Observer<'_>) -> Result<Verdict, Unusable> {
+        match recorders.find(case, number) {
+            Ok((own, None)) => self.run(case, Some(&own), observer),
+            Ok((caller, Some(callee))) => {
+                callbacks::compare(case, &caller, &callee, observer)?;
+                Ok(observer.verdict())
+            }
+            Err(verdict) => Ok(verdict),
+        }
+    }
+
+    /// Runs a case against a recorder, or else against the probe.
+    pub(crate) fn run(&self, case: &Case, recorder: Option<&Recorder<'_>>, observer: &Observer<'_>) -> Result<Verdict, Unusable> {
+        let outcome = match (case.scenario, case.direction) {
+            (Scenario::Lookup, _) => self.look_up(case, observer),
+            (_, Direction::Call) => scenarios::call(self, case, recorder, observer),
+            (_, Direction::Callback) => scenarios::callback(self, case, recorder, observer),
+        };
+        match outcome {
+            Ok(()) => {}
+            Err(Refusal::Nonsense(reason)) => return Err(Unusable(reason)),
+            Err(Refusal::Broke(fault)) => observer.fail(fault),
+            Err(Refusal::Error(message)) if case.scenario != Scenario::WrongCleanup => {
+                observer.fail(Fault::new(Check::Error, "the FFI does what it declared", format!("it reported: {message:.300}")));
+            }
+            Err(Refusal::Declined(reason) | Refusal::Error(reason)) if !observer.has_failed() => {
+                return Ok(Verdict::Declined(format!("{reason:.200}")));
+            }
+            Err(_) => {}
+        }
+        Ok(observer.verdict())
+    }
+
+    /// Enters the FFI under the guard.
+    fn enter<T>(&self, job: impl FnOnce(&dyn Ffi) -> Result<T, Refusal>) -> Result<T, Refusal> {
+        let job = std::panic::AssertUnwindSafe(|| job(self.ffi));
+        let panicked = |payload: Box<dyn std::any::Any + Send>| {
+            let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+            Err(Refusal::Error(format!("a panic: {}", text.unwrap_or_default())))
+        };
+        // SAFETY: a worker is retired after a crash, so nothing depends on the drops that it skips.
+        judge_entry(unsafe { guard_closure(|| std::panic::catch_unwind(job).unwrap_or_else(panicked)) })?
+    }
+
+    /// The names DLL exports `stdcall_8`, as its linker decorates it, and so on for each `@N`.
+    fn look_up(&self, case: &Case, observer: &Observer<'_>) -> Result<(), Refusal> {
+        let (signature, dialect) = (&case.signature, case.dialect);
+        let path = self.fixtures.join(format!("names_{dialect}.dll"));
+        // SAFETY: the fixtures have no start-up code.
+        let library = self.names[dialect as usize].get_or_init(|| unsafe { Library::open(&path) }.ok());
+        let library = library.as_ref().ok_or_else(|| Refusal::Declined(format!("the {dialect} fixtures are not built")))?;
+        let name = match signature.effective_convention() {
+            Convention::Cdecl | Convention::Thiscall => "cdecl_any".to_owned(),
+            convention => format!("{convention}_{}", signature.decoration_bytes(dialect)),
+        };
+        let exported = signature.export_name(&name, dialect);
+        let right = library.export(&exported).map_err(|error| Refusal::Nonsense(format!("the fixtures are wrong: {error}")))?;
+        let observed = match self.enter(|ffi| ffi.lookup(&path, &name, signature, dialect)) {
+            Ok(address) if address == right => return Ok(()),
+            Ok(_) => "the FFI gave another address".to_owned(),
+            Err(Refusal::Error(message)) => format!("the FFI did not find it: {message:.300}"),
+            Err(other) => return Err(other),
+        };
+        observer.fail(Fault::new(Check::Lookup, format!("`{name}` is exported as `{exported}`"), observed));
+        Ok(())
+    }
+}

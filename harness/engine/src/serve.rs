@@ -1,0 +1,175 @@
+//! A worker's main loop.
+
+use std::fs::File;
+use std::hash::BuildHasher;
+use std::io::{Read, Write};
+use std::ops::Range;
+use std::sync::mpsc;
+use std::time::Duration;
+
+use callconv_cases::{Case, Condition, Feature};
+
+use crate::adapter::{Core, DllFfi, Ffi};
+use crate::course::Course;
+use crate::ledger::{Ledger, Outcome, Record};
+use crate::run::{Bench, Observer, Recorders, Unusable, drills};
+use crate::wire::{Adapter, Compiled, Failure, Job, LEDGER_VARIABLE, Reply, Request, Setup, Verdict};
+use crate::{broken, watchdog};
+
+/// An adapter may put details in its reasons; past this many, the rest count as one.
+const MOST_REASONS: usize = 40;
+
+/// Whether the suite started this process as a worker.
+pub fn is_worker() -> bool {
+    std::env::var_os(LEDGER_VARIABLE).is_some()
+}
+
+/// Does the suite's jobs until it closes standard input, and then ends the process.
+/// `host` is the FFI that [`Adapter::Host`] stands for; `errand` does [`Job::Errand`]s.
+pub fn serve(host: Result<&dyn Ffi, String>, errand: &dyn Fn(&str) -> String) -> ! {
+    let file = std::env::var_os(LEDGER_VARIABLE).and_then(|path| File::options().read(true).write(true).open(path).ok());
+    let Some(ledger) = file.and_then(|file| Ledger::map(&file).ok()) else {
+        eprintln!("This is a part of callconv and does not run by itself. Use `callconv run`.");
+        std::process::exit(2)
+    };
+    let ledger: &'static Ledger = Box::leak(Box::new(ledger));
+    watchdog::start(ledger);
+    let mut bench = None;
+    for Request { job, patience } in requests() {
+        watchdog::set_patience(patience);
+        let reply = match (job, &bench) {
+            (Job::Start(setup), _) => start(setup, host.clone()).map(|ready| Reply::Ready(bench.insert(ready).abilities.clone())),
+            (Job::Errand(text), _) => Ok(Reply::Errand(errand(&text))),
+            (Job::ListSabotages, _) => Ok(Reply::Sabotages(broken::list())),
+            (_, None) => Err(Unusable("the worker was not set up".into())),
+            (Job::Explore { course, range, compiled, skip }, Some(bench)) => explore(bench, ledger, &course, range, compiled, &skip),
+            (Job::Try { case, compiled }, Some(bench)) => try_case(bench, ledger, &case, compiled),
+            (Job::CallFaulty { dialect, name }, Some(bench)) => drills::call_faulty(bench, dialect, &name).map(Reply::Verdict),
+            (Job::CallAs { declared, case, dll, number }, _) => drills::call_as(declared, &case, dll, number).map(Reply::Verdict),
+        };
+        watchdog::set_patience(Duration::ZERO);
+        ledger.answer(&reply.unwrap_or_else(|Unusable(reason)| Reply::Unusable(reason)));
+        // Any output makes the suite look at the ledger; it also looks by itself, only later.
+        let _ = std::io::stdout().write_all(b"\0").and_then(|()| std::io::stdout().flush());
+    }
+    watchdog::die(None)
+}
+
+/// Ends the run over a fault of the adapter's, from a place that cannot return an error.
+pub(crate) fn give_up(reason: String) -> ! {
+    watchdog::ledger().inspect(|ledger| ledger.answer(&Reply::Unusable(reason)));
+    watchdog::die(None)
+}
+
+/// Reads on a thread of its own, so that the worker ends with the suite even while a case hangs.
+fn requests() -> mpsc::Receiver<Request> {
+    let (sender, receiver) = mpsc::channel();
+    let read = || {
+        let mut length = [0; 4];
+        std::io::stdin().read_exact(&mut length).ok()?;
+        let mut bytes = vec![0; u32::from_le_bytes(length) as usize];
+        std::io::stdin().read_exact(&mut bytes).ok()?;
+        postcard::from_bytes(&bytes).ok()
+    };
+    std::thread::spawn(move || {
+        while read().is_some_and(|request| sender.send(request).is_ok()) {}
+        watchdog::die(None)
+    });
+    receiver
+}
+
+fn start(setup: Setup, host: Result<&dyn Ffi, String>) -> Result<Bench<'_>, Unusable> {
+    let mut ffi: &dyn Ffi = match &setup.adapter {
+        Adapter::Core => &Core,
+        Adapter::Dll(path) => Box::leak(Box::new(DllFfi::open(path).map_err(Unusable)?)),
+        Adapter::Host => host.map_err(Unusable)?,
+    };
+    for name in setup.sabotage.iter().flat_map(|names| names.split(',')) {
+        ffi = Box::leak(Box::new(broken::Broken::new(name, ffi).map_err(Unusable)?));
+    }
+    Bench::new(ffi, setup.fixtures.into())
+}
+
+fn try_case(bench: &Bench<'_>, ledger: &Ledger, case: &Case, compiled: Option<(Compiled, u64)>) -> Result<Reply, Unusable> {
+    let on_failure = |failure: &Failure| ledger.draft(&Reply::Verdict(Verdict::Failed(failure.clone().into())));
+    let observer = Observer::new(true, &on_failure);
+    let verdict = match compiled {
+        Some((compiled, number)) => bench.run_compiled(case, &Recorders::open(&compiled)?, number, &observer),
+        None => bench.run(case, None, &observer),
+    };
+    verdict.map(Reply::Verdict)
+}
+
+fn explore(
+    bench: &Bench<'_>,
+    ledger: &Ledger,
+    course: &Course,
+    range: Range<u64>,
+    compiled: Option<Compiled>,
+    skip: &[Condition],
+) -> Result<Reply, Unusable> {
+    let recorders = compiled.as_ref().map(Recorders::open).transpose()?;
+    let hasher = rapidhash::quality::SeedableState::fixed();
+    let (mut reasons, mut last_signature) = (Vec::new(), None);
+    for (position, index) in range.enumerate() {
+        watchdog::pulse();
+        let case = course.case_reusing(index, &mut last_signature);
+        let mut record = Record {
+            signature: hasher.hash_one((case.dialect, &case.signature)),
+            convention: case.signature.convention,
+            direction: case.direction,
+            calls: 0,
+            outcome: Outcome::Running,
+        };
+        ledger.write(position, record);
+        if let Some(condition) = skip.iter().position(|condition| condition.matches(&case)) {
+            ledger.write(position, Record { outcome: Outcome::Skipped(condition as u8), ..record });
+            continue;
+        }
+        let on_failure = move |failure: &Failure| {
+            ledger.write(position, Record { calls: 1, outcome: Outcome::Failed(failure.fault.check), ..record });
+        };
+        let observer = Observer::new(false, &on_failure);
+        let verdict = match recorders.as_ref().zip(course.compiled) {
+            Some((recorders, compiled)) => match out_of_scope(course, &case) {
+                Some(reason) => Verdict::Declined(reason),
+                None => bench.run_compiled(&case, recorders, compiled.number(index), &observer)?,
+            },
+            None => bench.run(&case, None, &observer)?,
+        };
+        record.calls = observer.calls();
+        record.outcome = match verdict {
+            Verdict::Passed => Outcome::Passed,
+            Verdict::Failed(failure) => Outcome::Failed(failure.fault.check),
+            Verdict::Declined(reason) => Outcome::Declined(intern(&mut reasons, &reason, ledger)),
+        };
+        ledger.write(position, record);
+        // A crash may leave a lock held, so what follows would say nothing.
+        if observer.has_crashed() {
+            break;
+        }
+    }
+    Ok(Reply::Reasons(reasons))
+}
+
+/// Compiled signatures were drawn before the adapter said what it supports.
+fn out_of_scope(course: &Course, case: &Case) -> Option<String> {
+    let scope = &course.scope;
+    if scope.features(case.direction, case.scenario).is_disjoint(Feature::CONVENTIONS) {
+        return Some(format!("not declared: {}s", case.direction));
+    }
+    match scope.missing(case).iter().next() {
+        Some(feature) => Some(format!("not declared: {feature}")),
+        None => (!scope.rules.promise(&case.signature)).then(|| "the dialects differ".to_owned()),
+    }
+}
+
+fn intern(reasons: &mut Vec<String>, reason: &str, ledger: &Ledger) -> u8 {
+    let is_new = !reasons.iter().any(|known| known == reason);
+    let reason = if is_new && reasons.len() >= MOST_REASONS { "other reasons" } else { reason };
+    reasons.iter().position(|known| known == reason).unwrap_or_else(|| {
+        reasons.push(reason.to_owned());
+        ledger.draft(&Reply::Reasons(reasons.clone()));
+        reasons.len() - 1
+    }) as u8
+}

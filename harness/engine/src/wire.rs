@@ -1,0 +1,156 @@
+//! The messages between the suite and a worker. Both are always built together, so there is no version.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use callconv_abi::{Check, Convention, Dialect, Fault};
+use callconv_cases::{Abilities, Case, Condition};
+use serde::{Deserialize, Serialize};
+
+use crate::course::Course;
+
+/// The environment variable that makes a process a worker. It holds the path of its [ledger](crate::ledger).
+pub const LEDGER_VARIABLE: &str = "CALLCONV_LEDGER";
+
+/// What a worker is to test.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Adapter {
+    /// The thunk core.
+    Core,
+    /// The DLL at this path, which exports the C header's functions.
+    Dll(String),
+    /// Whatever started the worker: a program that speaks the protocol, or a test with its own trait object.
+    Host,
+}
+
+/// How to set a worker up.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Setup {
+    /// What it tests.
+    pub adapter: Adapter,
+    /// A deliberate fault to lay on top of that.
+    pub sabotage: Option<String>,
+    /// The folder of the fixture DLLs.
+    pub fixtures: String,
+}
+
+/// The compiled functions to try a case against, in place of the probe.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Compiled {
+    /// A DLL of recorders.
+    pub dll: String,
+    /// With another compiler's DLL here, the first one's callers call this one's callees, and no FFI takes part.
+    pub callees: Option<String>,
+}
+
+/// A job for a worker.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[allow(missing_docs, reason = "each variant's comment covers its fields")]
+pub enum Job {
+    /// Always the first. Answered by [`Reply::Ready`].
+    Start(Setup),
+    /// Runs `range` of a course, except the cases that meet one of `skip`, and writes each outcome in the ledger.
+    /// It stops after a crash. Answered by [`Reply::Reasons`].
+    Explore { course: Course, range: Range<u64>, compiled: Option<Compiled>, skip: Vec<Condition> },
+    /// Runs one case, against the probe or against recorder number `compiled.1`. Answered by [`Reply::Verdict`].
+    Try { case: Case, compiled: Option<(Compiled, u64)> },
+    /// Makes a guarded call to a faulty callee. Answered by [`Reply::Verdict`].
+    CallFaulty { dialect: Dialect, name: String },
+    /// Calls recorder `number`, whose signature is the case's, as if it were `declared`. Answered by a verdict.
+    CallAs { declared: Convention, case: Case, dll: String, number: u64 },
+    /// Answered by [`Reply::Sabotages`].
+    ListSabotages,
+    /// Work that the worker program itself understands. Answered by [`Reply::Errand`].
+    Errand(String),
+}
+
+/// A job, and how much processor time one step of it may be offered before it counts as hung.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[allow(missing_docs, reason = "the comment covers the fields")]
+pub struct Request {
+    pub job: Job,
+    pub patience: Duration,
+}
+
+/// A worker's answer.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Reply {
+    /// It is set up.
+    Ready(Abilities),
+    /// The reasons for declining that the ledger's records refer to.
+    Reasons(Vec<String>),
+    /// How one case went.
+    Verdict(Verdict),
+    /// The deliberate faults.
+    Sabotages(Vec<SabotageInfo>),
+    /// The outcome of an errand.
+    Errand(String),
+    /// The adapter or a fixture is unusable, for this reason. No verdict can be had.
+    Unusable(String),
+}
+
+/// How one case went.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Verdict {
+    /// Every check held.
+    Passed,
+    /// It was not tried, for this reason.
+    Declined(String),
+    /// A check failed.
+    Failed(Box<Failure>),
+}
+
+impl Verdict {
+    /// The failure, if it is one.
+    pub fn failure(&self) -> Option<&Failure> {
+        match self {
+            Self::Failed(failure) => Some(failure),
+            _ => None,
+        }
+    }
+}
+
+impl From<Fault> for Verdict {
+    fn from(fault: Fault) -> Self {
+        Self::Failed(Box::new(Failure { fault, mark: String::new(), hints: Vec::new(), picture: Vec::new() }))
+    }
+}
+
+/// The first thing that went wrong in a case.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Failure {
+    /// What it was.
+    pub fault: Fault,
+    /// How it went wrong, free of types and values, such as "4 too many". Like marks suggest one cause.
+    pub mark: String,
+    /// What else could be seen.
+    pub hints: Vec<String>,
+    /// Registers and stack, expected beside observed.
+    pub picture: Vec<Row>,
+}
+
+/// One register or stack slot in a failure's picture.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Row {
+    /// Which one, such as `ECX` or `[esp+4]`.
+    pub place: String,
+    /// What belongs there, such as `b`; empty if nothing does.
+    pub holds: String,
+    /// Its right contents.
+    pub expected: String,
+    /// What was seen; empty if it could not be seen.
+    pub observed: String,
+    /// Whether that breaks the contract.
+    pub wrong: bool,
+}
+
+/// A deliberate fault that can be laid on top of any FFI.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SabotageInfo {
+    /// Its name.
+    pub name: String,
+    /// A dialect in which it is a fault.
+    pub dialect: Dialect,
+    /// The check that must catch it.
+    pub check: Check,
+}
