@@ -74,6 +74,8 @@ fn dialect_dlls(compiler: &Compiler) -> Outcome<Vec<Dll<'_>>> {
         let sources = recorders::sources(compiler.kind, &signatures);
         dlls.push(Dll { name: generated::generated_dll(dialect, first), compiler, sources });
     }
+    let sources = recorders::sources(compiler.kind, &generated::mismatch_signatures(dialect));
+    dlls.push(Dll { name: format!("mismatch_{dialect}.dll"), compiler, sources });
     let mut hand = read_folder("hand")?;
     hand.push(("prelude.h".into(), PRELUDE.into()));
     dlls.push(Dll { name: format!("hand_{dialect}.dll"), compiler, sources: hand });

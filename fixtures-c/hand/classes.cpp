@@ -28,3 +28,8 @@ EXPORT void make_shape(Shape *memory) { (new (memory) Shape)->references = 1; }
 
 // Calls a method that the other side provides, as C++ does.
 EXPORT int add_twice(Counter *counter) { return counter->add(1, 2) + counter->add(3, 4) * 1000; }
+
+#ifndef _MSC_VER
+// gcc's type information points into the C++ runtime. Nothing here reads it.
+void *class_type_info_table[3] __asm__("__ZTVN10__cxxabiv117__class_type_infoE");
+#endif

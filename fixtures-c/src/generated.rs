@@ -1,6 +1,6 @@
 //! The generated signatures. The build script and the library share this file.
 
-use callconv_abi::Dialect;
+use callconv_abi::{Convention, Dialect, Scalar, Signature, Type};
 use callconv_cases::{Corpus, Feature, Features};
 
 /// How many signatures each dialect has.
@@ -18,4 +18,12 @@ pub fn corpus(dialect: Dialect) -> Corpus {
 /// The file that holds signature number `index`.
 pub fn generated_dll(dialect: Dialect, index: u64) -> String {
     format!("generated_{dialect}_{}.dll", index / SIGNATURES_PER_DLL)
+}
+
+/// A few argument lists in every convention, numbered. They are called under each other convention on purpose.
+pub fn mismatch_signatures(dialect: Dialect) -> Vec<(u64, Signature)> {
+    use Scalar::{Double, I32, Pointer};
+    let lists: [&[Scalar]; 4] = [&[], &[Pointer], &[Pointer, I32, I32], &[Pointer, Double, I32]];
+    let all = lists.into_iter().flat_map(|list| Convention::ALL.map(|convention| Signature::new(convention, I32, list.iter().copied().map(Type::from))));
+    (0..).zip(all.filter(|signature| signature.unpromised(dialect).is_none())).collect()
 }

@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `hand_DIALECT.dll` | The readable fixtures in `hand/`, the faulty callees among them |
 //! | `generated_DIALECT_N.dll` | Recording callees and callers for the [`corpus`] |
+//! | `mismatch_DIALECT.dll` | The same for the [`mismatch_signatures`] |
 //! | `names_DIALECT.dll` | An export for each decorated name, such as `stdcall_8` as `_stdcall_8@8` |
 //! | one for each file in `magic/` | The mock Magic DLLs |
 
@@ -13,7 +14,7 @@ use callconv_abi::Dialect;
 
 mod generated;
 
-pub use generated::{SIGNATURES, SIGNATURES_PER_DLL, corpus, generated_dll};
+pub use generated::{SIGNATURES, SIGNATURES_PER_DLL, corpus, generated_dll, mismatch_signatures};
 
 include!(concat!(env!("OUT_DIR"), "/built.rs"));
 
