@@ -1,9 +1,9 @@
 //! A call described by a C prototype.
 
-use callconv_abi::{Dialect, Parameter, Prototype, Scalar, Shape, parse};
+use callconv_abi::{Dialect, Fault, Parameter, Prototype, Scalar, Shape, parse};
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
+use crate::{CallReport, Error, Finding};
 use crate::encode::{Block, Encoder};
 use crate::literal::{Literal, integer};
 
@@ -58,6 +58,12 @@ impl CallRequest {
     /// Calls another export than the prototype names: a mangled name, say, or `#12` for an ordinal.
     pub fn set_export(&mut self, export: impl Into<String>) {
         self.export = export.into();
+    }
+
+    /// The report of a call that ended or hung its process, which only a supervisor can see.
+    pub fn ended_by(&self, fault: Fault) -> CallReport {
+        let findings = vec![Finding::fatal(self.prepare().ok(), fault)];
+        CallReport { export: self.export.clone(), findings, ..CallReport::default() }
     }
 
     pub(crate) fn prepare(&self) -> Result<Prepared, Error> {

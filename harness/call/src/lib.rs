@@ -33,6 +33,7 @@
 mod call;
 mod cursor;
 mod encode;
+mod errand;
 mod error;
 mod literal;
 #[cfg(all(windows, target_arch = "x86"))]
@@ -42,6 +43,7 @@ mod report;
 mod value;
 
 pub use call::CallRequest;
+pub use errand::Errand;
 pub use error::Error;
 #[cfg(all(windows, target_arch = "x86"))]
 pub use machine::{MagicDll, MagicFunction, MagicTable, exercise_mocks};

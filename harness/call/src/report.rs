@@ -6,6 +6,7 @@ use callconv_abi::{Check, Convention, Fault, Prototype, parse};
 use serde::{Deserialize, Serialize};
 
 use crate::Value;
+use crate::call::Prepared;
 
 /// A way in which a call broke its contract.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -31,6 +32,15 @@ pub struct Finding {
 }
 
 impl Finding {
+    /// The finding of a call that never came back. A Magic table function's prototype was lost with the process.
+    pub(crate) fn fatal(call: Option<Prepared>, fault: Fault) -> Self {
+        let Some(call) = call else {
+            let unknown = parse("void magic(void)").expect("it is plain C");
+            return Self { prototype: String::new(), ..Self::new(&unknown, 1, fault) };
+        };
+        Self::new(&call.prototype, 1, fault)
+    }
+
     /// The finding that is `number`, from 1, among those of its call.
     pub(crate) fn new(prototype: &Prototype, number: usize, Fault { check, expected, observed }: Fault) -> Self {
         let signature = &prototype.signature;

@@ -171,7 +171,8 @@ impl Compiler {
         [self.kind.to_string(), self.version.clone()].into_iter().chain(self.flags.clone()).collect::<Vec<_>>().join(" ")
     }
 
-    pub(crate) fn command(&self) -> Command {
+    /// The bare command that starts it.
+    pub fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
         command.envs(self.environment.iter().cloned()).stdin(Stdio::null());
         command

@@ -1,5 +1,7 @@
 //! Numbers the cases of a run. The suite and the worker each derive a case from its number, so none is sent.
 
+use std::hash::BuildHasher;
+
 use callconv_abi::{Dialect, Signature};
 use callconv_cases::{Case, Corpus, Dice, Direction, Scenario, Scope};
 use serde::{Deserialize, Serialize};
@@ -52,4 +54,9 @@ impl Course {
         let direction = if compiled.both_ways && index % 2 == 1 { Direction::Callback } else { Direction::Call };
         Dice::new(self.seed, index).case(compiled.dialect, direction, Scenario::Plain, signature.clone())
     }
+}
+
+/// What tells signatures apart when they are counted. Each dialect's count separately.
+pub fn signature_hash(case: &Case) -> u64 {
+    rapidhash::quality::SeedableState::fixed().hash_one((case.dialect, &case.signature))
 }

@@ -1,7 +1,6 @@
 //! A worker's main loop.
 
 use std::fs::File;
-use std::hash::BuildHasher;
 use std::io::{Read, Write};
 use std::ops::Range;
 use std::sync::mpsc;
@@ -10,7 +9,7 @@ use std::time::Duration;
 use callconv_cases::{Case, Condition, Feature};
 
 use crate::adapter::{Core, DllFfi, Ffi};
-use crate::course::Course;
+use crate::course::{Course, signature_hash};
 use crate::ledger::{Ledger, Outcome, Record};
 use crate::run::{Bench, Observer, Recorders, Unusable, drills};
 use crate::wire::{Adapter, Compiled, Failure, Job, LEDGER_VARIABLE, Reply, Request, Setup, Verdict};
@@ -109,13 +108,12 @@ fn explore(
     skip: &[Condition],
 ) -> Result<Reply, Unusable> {
     let recorders = compiled.as_ref().map(Recorders::open).transpose()?;
-    let hasher = rapidhash::quality::SeedableState::fixed();
     let (mut reasons, mut last_signature) = (Vec::new(), None);
     for (position, index) in range.enumerate() {
         watchdog::pulse();
         let case = course.case_reusing(index, &mut last_signature);
         let mut record = Record {
-            signature: hasher.hash_one((case.dialect, &case.signature)),
+            signature: signature_hash(&case),
             convention: case.signature.convention,
             direction: case.direction,
             calls: 0,

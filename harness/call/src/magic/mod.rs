@@ -4,12 +4,13 @@ mod expression;
 mod form;
 pub(crate) mod letters;
 
+use callconv_abi::Fault;
 use serde::{Deserialize, Serialize};
 
 pub use expression::{Argument, Expression};
 pub use form::{Cnv, Form};
 
-use crate::Error;
+use crate::{Error, Finding, MagicReport};
 
 /// A Magic expression that has been checked as far as it can be without its DLL.
 ///
@@ -52,6 +53,15 @@ impl MagicRequest {
     /// Changes the DLL's name or path.
     pub fn set_dll(&mut self, dll: impl Into<String>) {
         self.dll = dll.into();
+    }
+
+    /// The report of a form that ended or hung its process, which only a supervisor can see.
+    pub fn ended_by(&self, fault: Fault) -> MagicReport {
+        let call = self.expression.parse().ok().and_then(|Expression { form, function, arguments, .. }| match form {
+            Form::CallDll(cnv) => letters::prepare_standard(&function, cnv, &arguments).ok(),
+            _ => None,
+        });
+        MagicReport { findings: vec![Finding::fatal(call, fault)], ..MagicReport::default() }
     }
 
     /// Magic's error for a DLL that cannot be loaded, for a host that finds the cause before it performs the call.

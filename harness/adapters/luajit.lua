@@ -1,0 +1,88 @@
+-- LuaJIT as a callconv adapter:  callconv run --ffi luajit.exe --ffi-arg luajit.lua
+local ffi = require("ffi")
+
+ffi.cdef([[
+const char *callconv_exchange(const char *answer);
+uint32_t GetLastError(void);
+]])
+local suite = ffi.load(os.getenv("CALLCONV_DLL"))
+
+-- LuaJIT's manual rules out long double and vectors, aggregates and `...` in callbacks, and passes an aggregate
+-- through `...` by reference.
+local both = "cdecl stdcall fastcall thiscall bool enum int64 float nested"
+local description = table.concat({
+  "callconv 1",
+  "name " .. jit.version,
+  "calls " .. both .. " struct union array packed aligned bitfield variadic promotion last-error",
+  "callbacks " .. both,
+  "lookup cdecl stdcall fastcall int64 float struct",
+}, "\n")
+
+-- Declares a request's C types, and gives its other lines as a table. Each value is a typed pointer.
+local function parse(text)
+  local request, declarations = { job = text:match("^%S+"), arguments = {}, types = {} }, {}
+  for key, rest in text:gmatch("\n(%S+) ([^\n]*)") do
+    if key == "c" then declarations[#declarations + 1] = rest else request[key] = tonumber(rest) or rest end
+    if key == "argument" then table.insert(request.types, rest) end
+  end
+  ffi.cdef(table.concat(declarations, "\n"))
+  local function pointer(line)
+    local type, address = line:match("(%S+) (%d+)")
+    return type ~= "void" and ffi.cast(type .. "*", tonumber(address)), type
+  end
+  for i, line in ipairs(request.types) do request.arguments[i], request.types[i] = pointer(line) end
+  request.result = request.result and pointer(request.result)
+  return request
+end
+
+local jobs, callback = {}, nil
+
+-- Answers requests until one says to return from a callback.
+local function serve(answer)
+  while true do
+    local text = ffi.string(suite.callconv_exchange(answer))
+    if text == "return\n" then return end
+    local ok, outcome = pcall(function()
+      local request = parse(text)
+      return jobs[request.job](request)
+    end)
+    answer = ok and outcome or "error " .. outcome
+  end
+end
+jit.off(serve) -- The manual asks for this wherever a C call may call back.
+
+function jobs.call(request)
+  local values = {}
+  for i, type in ipairs(request.types) do
+    values[i] = ("a[%d][0]"):format(i)
+    -- A Lua number goes through `...` as a double, so the manual has the caller give it its type.
+    if request.fixed and i > request.fixed then values[i] = ("ffi.new('%s', %s)"):format(type, values[i]) end
+  end
+  -- A loop of its own for each case, so that the JIT compiles this very call.
+  local loop = assert(loadstring(("local ffi, f, a, result, count = ... for _ = 1, count do %s f(%s) end return ffi.C.GetLastError()")
+    :format(request.result and "result[0] =" or "", table.concat(values, ", "))))
+  local target = ffi.cast(request.id .. "_pointer", request.target)
+  return "ok " .. loop(ffi, target, request.arguments, request.result, request["repeat"])
+end
+
+function jobs.callback(request)
+  callback = ffi.cast(request.id .. "_pointer", function(...)
+    for i, argument in ipairs(request.arguments) do argument[0] = select(i, ...) end
+    serve("entered")
+    if request.result then return request.result[0] end
+  end)
+  return "ok " .. tonumber(ffi.cast("uintptr_t", callback))
+end
+
+function jobs.free()
+  callback:free()
+  return "ok"
+end
+
+function jobs.lookup(request)
+  ffi.cdef(("%s asm(%q);"):format(request.prototype, request.name))
+  return "ok " .. tonumber(ffi.cast("uintptr_t", ffi.load(request.library)[request.id]))
+end
+
+ffi.C.GetLastError() -- Binds the name now, so that doing so later cannot change the last error.
+serve(description)

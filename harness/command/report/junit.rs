@@ -1,0 +1,53 @@
+//! A report as JUnit XML. It has a failing test for each finding, and no other.
+
+use callconv_suite::Report;
+use callconv_suite::report::{Cell, Ending, Standing, count};
+use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
+
+use crate::Outcome;
+
+fn test(class: &str, name: String, mut status: TestCaseStatus, message: String) -> TestCase {
+    status.set_message(message);
+    let mut test = TestCase::new(name, status);
+    test.set_classname(format!("callconv.{class}"));
+    test
+}
+
+/// A cell whose cases did not all pass is no pass. Its failures are reported under their findings.
+fn cell_test(cell: &Cell) -> TestCase {
+    let (passed, failed, unrun) = (cell.passed, cell.judged() - cell.passed, cell.total() - cell.judged());
+    let counts = format!("{passed} passed, {failed} failed, {unrun} not run");
+    let status = if passed > 0 && failed == 0 { TestCaseStatus::success() } else { TestCaseStatus::skipped() };
+    let mut test = test(cell.convention.name(), format!("{} {}s", cell.convention, cell.direction), status, counts.clone());
+    test.set_system_out(counts);
+    test
+}
+
+pub fn render(report: &Report) -> Outcome<String> {
+    let mut suites = Vec::new();
+    for table in &report.matrix {
+        let mut suite = TestSuite::new(format!("against {}", table.against));
+        suite.add_test_cases(table.cells.iter().map(cell_test));
+        suites.push(suite);
+    }
+    let mut findings = TestSuite::new("findings");
+    for finding in &report.findings {
+        let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
+        status.set_type(finding.check.name()).set_description(finding.to_string());
+        findings.add_test_case(test("findings", format!("{} {}", finding.id, finding.title()), status, finding.sentence()));
+    }
+    for known in &report.known {
+        let status = if known.standing == Standing::Gone { TestCaseStatus::success() } else { TestCaseStatus::skipped() };
+        findings.add_test_case(test("known", format!("{} {}", known.id, known.condition), status, known.to_string()));
+    }
+    for (reason, cases) in &report.unsupported_reasons {
+        findings.add_test_case(test("unsupported", reason.clone(), TestCaseStatus::skipped(), count(*cases, "case")));
+    }
+    if report.ending == Ending::Interrupted {
+        findings.add_test_case(test("run", "the rest of the run".into(), TestCaseStatus::skipped(), "interrupted".into()));
+    }
+    findings.set_system_out([report.remarks(), vec![report.summary()]].concat().join("\n"));
+    let mut document = quick_junit::Report::new(report.heading());
+    document.add_test_suites(suites).add_test_suite(findings);
+    Ok(document.to_string()?)
+}

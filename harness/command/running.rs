@@ -1,0 +1,121 @@
+//! `run`, `compare`, `replay` and `selftest`.
+
+use std::path::{Path, PathBuf};
+
+use callconv_suite::report::{Ending, count};
+use callconv_suite::store::{Expectations, Saved};
+use callconv_suite::worker::worker_path;
+use callconv_suite::{Options, Report, Shard, Subject, Suite};
+
+use crate::arguments::{Output, Replay, Search, Selftest};
+use crate::installation::Installation;
+use crate::output::{Printout, say};
+use crate::subject::Choice;
+use crate::{Outcome, calling, progress, recent, report};
+
+pub fn run(choice: Choice, search: &Search, output: &Output) -> Outcome<Printout> {
+    let mut options = options(search)?;
+    let installation = Installation::prepare()?;
+    let subject = choice.resolve(&installation, &mut options)?;
+    if search.time.is_some() {
+        say(format_args!("exploring from seed {}", options.seed));
+    }
+    let suite = installation.suite(subject, options);
+    let mut report = progress::show_while("cases", || suite.run()).map_err(|error| choice.explain(error))?;
+    if !choice.names_anything() && suite.options.shard.index == 1 && report.ending != Ending::Interrupted {
+        calling::exercise_magic(&suite, &mut report)?;
+    }
+
+    let mut aftermath = keep(&suite, &choice, &report, output, search.regressions.as_deref());
+    let mut has_findings = !report.conforms();
+    if let Some(path) = search.expect.as_deref().filter(|_| search.bless) {
+        let blessed = Expectations::bless(path, &report);
+        let listed = report.findings.iter().filter(|finding| finding.entry().is_some()).count() as u64;
+        blessed.iter().for_each(|()| say(format_args!("added {} to {}", count(listed, "known failure"), path.display())));
+        // What cannot be repeated cannot be blessed.
+        has_findings = report.findings.iter().any(|finding| finding.witness.is_some() && finding.when.is_none());
+        aftermath = aftermath.and(blessed.map_err(Into::into));
+    }
+    // Ctrl-C is the usual end of a hunt, but a gate that was cut short has given no verdict.
+    if report.ending == Ending::Interrupted && report.conforms() && (search.time.is_none() || report.calls == 0) {
+        aftermath = aftermath.and(Err("interrupted before there was a verdict".into()));
+    }
+    Ok(Printout::new(report, has_findings).with_trouble(aftermath))
+}
+
+fn options(search: &Search) -> Outcome<Options> {
+    let defaults = Options::default();
+    if search.time.is_some() && search.shard.is_some() && search.seed.is_none() {
+        return Err("the shards of a hunt must share a seed; give --seed".into());
+    }
+    let expectations = search.expect.as_deref().filter(|path| !search.bless || path.exists()).map(Expectations::read).transpose()?;
+    let saved = search.regressions.as_deref().map(Saved::read_all).transpose()?.unwrap_or_default();
+    Ok(Options {
+        seed: search.seed.or(search.time.map(|_| fastrand::u32(..).into())).unwrap_or(defaults.seed),
+        cases: search.cases,
+        time: search.time,
+        jobs: search.jobs.jobs.unwrap_or(defaults.jobs),
+        shard: search.shard.unwrap_or(Shard::WHOLE),
+        patience: search.patience.timeout.unwrap_or(defaults.patience),
+        expectations,
+        regressions: saved.into_iter().map(|saved| saved.finding).collect(),
+        ..defaults
+    })
+}
+
+/// Writes every file that was asked for. One that cannot be written does not keep the others from it.
+fn keep(suite: &Suite<'_>, choice: &Choice, report: &Report, output: &Output, regressions: Option<&Path>) -> Outcome<()> {
+    let mut outcomes = vec![report::write_files(report, &output.report)];
+    let origin = (!report.conforms()).then(|| choice.origin(report)).unwrap_or_default();
+    for saved in report.findings.iter().filter_map(|finding| Some(Saved::new(finding.entry()?, origin.clone()))) {
+        outcomes.push(recent::remember(&saved, choice));
+        // A file that is already there may hold someone's comments.
+        let is_new = |folder: &&Path| !suite.options.regressions.iter().any(|old| old.id == saved.finding.id) && !Saved::path(folder, &saved.finding.id).exists();
+        outcomes.extend(regressions.filter(is_new).map(|folder| Ok(saved.write(folder)?)));
+    }
+    outcomes.extend(output.reproducers.as_deref().map(|folder| report::write_reproducers(suite, report, folder)));
+    outcomes.into_iter().collect()
+}
+
+pub fn replay(replay: Replay) -> Outcome<Printout> {
+    let folders = replay.regressions.into_iter().chain([recent::folder()?]);
+    let mut paths = [PathBuf::from(&replay.finding)].into_iter().chain(folders.map(|folder| Saved::path(&folder, &replay.finding)));
+    let unknown = || format!("`{}` is neither a file nor the id of a recent finding; give its file, or --regressions DIR", replay.finding);
+    let Saved { finding, found_in, .. } = Saved::read(&paths.find(|path| path.is_file()).ok_or_else(unknown)?)?;
+
+    let given = Choice::from(replay.subject);
+    let mut choice = match (given.names_anything(), recent::choice_for(&finding.id), found_in.ffi) {
+        (true, ..) => given.clone(),
+        (false, Some(remembered), _) => remembered,
+        (false, None, Some(name)) => return Err(format!("it was found in {name}; give that FFI's adapter with --ffi").into()),
+        (false, None, None) => {
+            let is_bare = |kind: &String| kind.parse::<callconv_compile::Kind>().is_ok();
+            Choice { compiler: found_in.compiler.filter(is_bare), callee: found_in.callee.filter(is_bare), ..Choice::default() }
+        }
+    };
+    choice.rules = given.rules.or(found_in.dialect).or(Some(finding.witness.0.dialect.into()));
+    choice.level = given.level.or(found_in.opt);
+
+    let mut options = Options { regressions: vec![finding], ..Options::default() };
+    options.patience = replay.patience.timeout.unwrap_or(options.patience);
+    let installation = Installation::prepare()?;
+    let suite = installation.suite(choice.resolve(&installation, &mut options)?, options);
+    let report = suite.replay().map_err(|error| choice.explain(error))?;
+    if report.ending == Ending::Interrupted {
+        return Err(callconv_suite::Error::Interrupted.into());
+    }
+    let (aftermath, has_findings) = (keep(&suite, &choice, &report, &replay.output, None), !report.conforms());
+    Ok(Printout::new(report, has_findings).with_trouble(aftermath))
+}
+
+pub fn selftest(arguments: &Selftest) -> Outcome<Printout> {
+    let installation = Installation::prepare()?;
+    let mut options = Options { seed: arguments.seed, ..Options::default() };
+    options.jobs = arguments.jobs.jobs.unwrap_or(options.jobs);
+    let hand = callconv_fixtures::dialects().map(|dialect| worker_path(&installation.folder.join(format!("hand_{dialect}.dll")))).take(1);
+    let drifting = installation.program(&installation.folder.join("callconv-worker.exe"), hand);
+    let suite = installation.suite(Subject::Core, options);
+    let selftest = progress::show_while("drills", || callconv_suite::selftest::run(&suite, &drifting, &arguments.only))?;
+    let missed = !selftest.passed();
+    Ok(Printout::new(selftest, missed))
+}

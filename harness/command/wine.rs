@@ -1,0 +1,62 @@
+//! Wine, in a prefix of our own. `ci/wine` keeps the same prefix under the same lock.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use callconv_suite::Error;
+use callconv_suite::worker::worker_path;
+
+use crate::Outcome;
+use crate::output::say;
+
+pub const PROGRAM: &str = "wine";
+
+const INSTALL: &str = "sudo dpkg --add-architecture i386 && sudo apt-get update && sudo apt-get install wine wine32:i386";
+
+/// The folder of Wine's own DLLs.
+pub fn system_folder(cache: &Path) -> PathBuf {
+    cache.join("wine/drive_c/windows/system32")
+}
+
+/// Makes the prefix if it is missing, and gives the environment in which to run programs.
+pub fn prepare(cache: &Path, shim_folder: &Path) -> Outcome<Vec<(OsString, OsString)>> {
+    if !std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(|folder| folder.join(PROGRAM).is_file()) {
+        return Err(format!("Wine is not installed; on Debian, install it with: {INSTALL}").into());
+    }
+    let prefix = cache.join("wine");
+    let search_path = [Some(worker_path(shim_folder)), std::env::var("WINEPATH").ok()].into_iter().flatten().collect::<Vec<_>>().join(";");
+    let environment: Vec<(OsString, OsString)> = vec![
+        ("WINEPREFIX".into(), prefix.clone().into()),
+        ("WINEARCH".into(), "win32".into()),
+        ("WINEDEBUG".into(), "-all".into()),
+        ("WINEDLLOVERRIDES".into(), "winedbg.exe,winemenubuilder.exe,mscoree,mshtml=d".into()),
+        ("WINEPATH".into(), search_path.into()),
+        // Wine reads file names in the locale's encoding, and a CI job often sets none.
+        ("LC_ALL".into(), "C.UTF-8".into()),
+    ];
+    let (ready, lock_path) = (prefix.join("ready"), cache.join("wine.lock"));
+    if ready.exists() {
+        return Ok(environment);
+    }
+    let lock = File::create(&lock_path).map_err(Error::io("write", &lock_path))?;
+    lock.lock().map_err(Error::io("lock", &lock_path))?;
+    if !ready.exists() {
+        say(format_args!("creating a Wine prefix in {}", prefix.display()));
+        // Whatever is there was left by a run that was killed.
+        let _ = fs::remove_dir_all(&prefix);
+        let run = |program: &str, arguments: &[&str]| {
+            let mut command = Command::new(program);
+            command.args(arguments).envs(environment.iter().cloned()).env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
+            command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status().is_ok_and(|status| status.success())
+        };
+        if !run(PROGRAM, &["wineboot", "--init"]) {
+            return Err(format!("Wine could not create {}; if its 32-bit half is missing, install it with: {INSTALL}", prefix.display()).into());
+        }
+        // The registry reaches the disk when the server ends.
+        run("wineserver", &["--wait"]);
+        File::create(&ready).map_err(Error::io("write", &ready))?;
+    }
+    Ok(environment)
+}

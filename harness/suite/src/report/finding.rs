@@ -1,0 +1,169 @@
+//! One fault, as reports show it.
+
+use std::fmt;
+use std::hash::Hasher;
+
+use callconv_abi::{Check, Convention, Fault, Return};
+use callconv_cases::{Case, Condition, Direction, Scenario};
+use callconv_engine::wire::{Failure, Row};
+use serde::{Deserialize, Serialize};
+
+use crate::store::{Entry, StoredCase};
+
+/// A fault: a witness, a symptom, and the condition under which it shows.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Finding {
+    /// The same for the same witness and check, on any machine and in any release.
+    pub id: String,
+    /// The check that failed.
+    pub check: Check,
+    /// Which end the implementation played.
+    pub direction: Direction,
+    /// The witness's convention.
+    pub convention: Option<Convention>,
+    /// The witness's signature, in C.
+    pub prototype: String,
+    /// Where the model puts its values.
+    pub placement: String,
+    /// What should have happened.
+    pub expected: String,
+    /// What did.
+    pub observed: String,
+    /// The compiler against whose code it fails too.
+    pub confirmed_by: Option<String>,
+    /// What else could be seen.
+    pub hints: Vec<String>,
+    /// [`Self::when`] in words.
+    pub condition: String,
+    /// How many cases it accounts for, skipped ones included.
+    pub cases: u64,
+    /// Registers and stack, expected beside observed.
+    pub picture: Vec<Row>,
+    /// The shapes in which it shows; none if it cannot be repeated.
+    pub when: Option<Condition>,
+    /// The case itself.
+    pub witness: Option<StoredCase>,
+    /// For [`Check::Damage`], the later case that fails.
+    pub then: Option<StoredCase>,
+}
+
+/// FNV-1a, whose definition is fixed, folded to 32 bits. Users store ids, so the recipe must never change.
+fn id_of(parts: &[&str]) -> String {
+    let mut hasher = fnv::FnvHasher::default();
+    hasher.write(parts.join("\n").as_bytes());
+    format!("{:08x}", (hasher.finish() >> 32) as u32 ^ hasher.finish() as u32)
+}
+
+fn placement_of(case: &Case) -> String {
+    let placement = case.signature.place(case.dialect);
+    let named = placement.arguments.iter().enumerate().map(|(index, at)| format!("{} {at}", case.signature.argument_name(index)));
+    let result = (placement.result != Return::Void).then(|| format!("result {}", placement.result));
+    named.chain(result).collect::<Vec<_>>().join(", ")
+}
+
+impl Finding {
+    pub(crate) fn new(witness: &Case, then: Option<&Case>, failure: Failure, when: Condition, confirmed_by: Option<String>) -> Self {
+        let Failure { fault, hints, picture, .. } = failure;
+        let (condition, then) = (when.to_string(), then.cloned().map(StoredCase));
+        Self { hints, picture, confirmed_by, condition, when: Some(when), then, cases: 0, ..Self::unrepeatable(witness, fault) }
+    }
+
+    pub(crate) fn unrepeatable(witness: &Case, fault: Fault) -> Self {
+        let (prototype, scenario) = (witness.signature.prototype(), witness.scenario.to_string());
+        Self {
+            id: id_of(&[fault.check.name(), &witness.direction.to_string(), witness.dialect.name(), &scenario, &prototype]),
+            convention: Some(witness.signature.convention),
+            prototype,
+            placement: placement_of(witness),
+            witness: Some(StoredCase(witness.clone())),
+            ..Self::without_witness(witness.direction, fault)
+        }
+    }
+
+    /// A finding that is about no one case.
+    pub fn without_witness(direction: Direction, Fault { check, expected, observed }: Fault) -> Self {
+        Self {
+            id: id_of(&[check.name(), &expected]),
+            check,
+            direction,
+            convention: None,
+            prototype: String::new(),
+            placement: String::new(),
+            expected,
+            observed,
+            confirmed_by: None,
+            hints: Vec::new(),
+            condition: String::new(),
+            cases: 1,
+            picture: Vec::new(),
+            when: None,
+            witness: None,
+            then: None,
+        }
+    }
+
+    /// What is stored for it, if it can be repeated.
+    pub fn entry(&self) -> Option<Entry> {
+        let (when, witness) = (self.when.clone()?, self.witness.clone()?);
+        Some(Entry { id: self.id.clone(), check: self.check, note: self.sentence(), when, witness, then: self.then.clone() })
+    }
+
+    /// Such as "stack imbalance in a fastcall callback".
+    pub fn title(&self) -> String {
+        let what = match self.check {
+            Check::Argument => "wrong argument",
+            Check::Result => "wrong result",
+            Check::Stack => "stack imbalance",
+            Check::Register => "register not kept",
+            Check::X87 => "x87 state not kept",
+            Check::LastError => "last error lost",
+            Check::Lookup => "export not found",
+            Check::Crash => "crash",
+            Check::Hang => "hang",
+            Check::Error => "unexpected error",
+            Check::Damage => "later calls broken",
+            Check::Capability => "capability lost",
+            Check::Compile => "compiler failure",
+        };
+        let scenario = self.witness.as_ref().map(|witness| witness.0.scenario).unwrap_or_default();
+        match (self.convention, scenario) {
+            (None, _) => what.to_owned(),
+            (Some(convention), Scenario::Lookup) => format!("{what} for a {convention} function"),
+            (Some(convention), Scenario::Plain) => format!("{what} in a {convention} {}", self.direction),
+            (Some(convention), _) => format!("{what} in a {convention} {} ({scenario})", self.direction),
+        }
+    }
+
+    /// What should have happened, and what did.
+    pub fn sentence(&self) -> String {
+        Fault::new(self.check, &self.expected, &self.observed).to_string()
+    }
+
+    /// Such as "confirmed by gcc 12".
+    pub fn confirmation(&self) -> String {
+        match (&self.confirmed_by, &self.witness) {
+            (Some(compiler), _) => format!("confirmed by {compiler}"),
+            (None, Some(_)) => "unconfirmed".into(),
+            (None, None) => String::new(),
+        }
+    }
+
+    /// The lines below its title.
+    pub fn details(&self) -> Vec<String> {
+        let mut lines = vec![self.prototype.clone(), self.placement.clone(), format!("{}.", self.sentence())];
+        lines.extend(self.hints.iter().map(|hint| format!("{hint}.")));
+        if self.when.is_some() {
+            lines.push(format!("seen in {} of the kind: {}", super::count(self.cases.max(1), "case"), self.condition));
+            lines.push(format!("replay: callconv replay {}", self.id));
+        }
+        lines.retain(|line| !line.is_empty());
+        lines
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", format!("FAIL  {:58} {}", self.title(), self.confirmation()).trim_end())?;
+        self.details().iter().try_for_each(|line| write!(f, "\n  {}", super::printable(line)))
+    }
+}

@@ -1,0 +1,169 @@
+//! What came of a run. Its JSON form is the command's.
+
+use std::collections::BTreeMap;
+
+use callconv_abi::{Check, Convention};
+use callconv_cases::{Rules, Scope};
+use serde::{Deserialize, Serialize};
+
+use crate::store::Supports;
+use crate::{Options, Shard};
+
+mod finding;
+mod matrix;
+mod merge;
+mod text;
+
+pub use callconv_engine::wire::Row;
+pub use finding::Finding;
+pub(crate) use matrix::Tally;
+pub use matrix::{Cell, Table};
+pub use text::{columns, count, printable};
+
+/// What came of a run. It holds no times, so the same run gives the same report.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Report {
+    /// What was tested.
+    pub subject: String,
+    /// The rules that it was held to.
+    pub dialects: Vec<Rules>,
+    /// The seed.
+    pub seed: u64,
+    /// The parts of the run that this covers.
+    pub shards: Vec<Shard>,
+    /// Why it ended.
+    pub ending: Ending,
+    /// All cases, whether or not they were run.
+    pub cases: u64,
+    /// The calls that were really made, in both directions.
+    pub calls: u64,
+    /// Those among them that entered a callback.
+    pub callback_calls: u64,
+    /// The distinct signatures that were really called. Each dialect's count separately.
+    pub signatures: u64,
+    /// Whether that is an estimate: past a million, or summed over shards.
+    pub signatures_estimated: bool,
+    /// The cases that were declined, or outside what was declared.
+    pub unsupported: u64,
+    /// The same, by reason.
+    pub unsupported_reasons: BTreeMap<String, u64>,
+    /// The cases that were not run because they would have repeated a crash or a hang.
+    pub skipped: u64,
+    /// The saved findings that were run first.
+    pub replayed: u64,
+    /// The workers that ended through no case's fault. Their cases were run again.
+    pub restarted_workers: u64,
+    /// The faults that were not known.
+    pub findings: Vec<Finding>,
+    /// What became of each known failure.
+    pub known: Vec<Known>,
+    /// The counts against each witness.
+    pub matrix: Vec<Table>,
+    /// What the FFI does about mismatched cleanup. It is no part of the verdict.
+    pub cleanup: Vec<Cleanup>,
+    /// What the subject supports.
+    pub supports: Supports,
+    /// What else to know.
+    pub notes: Vec<String>,
+}
+
+/// Why a run ended.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Ending {
+    /// Every case was done.
+    #[default]
+    Complete,
+    /// Its time was up.
+    TimeUp,
+    /// It had so many findings that more would not help.
+    TooManyFindings,
+    /// It was told to stop.
+    Interrupted,
+}
+
+/// What became of a known failure.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Known {
+    /// Its id.
+    pub id: String,
+    /// Its symptom.
+    pub check: Check,
+    /// Its condition, in words.
+    pub condition: String,
+    /// Its witness's signature.
+    pub prototype: String,
+    /// What its witness did.
+    pub standing: Standing,
+    /// How many cases it hid.
+    pub hid: u64,
+}
+
+/// What the witness of a known failure did.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Standing {
+    /// It still fails.
+    Failing,
+    /// It passes.
+    Gone,
+    /// It was declined or is out of scope, so the entry stands.
+    Untried,
+}
+
+/// A call whose callee cleaned up in the wrong way.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Cleanup {
+    /// What the FFI was told.
+    pub declared: Convention,
+    /// What the callee was.
+    pub actual: Convention,
+    /// What the FFI did.
+    pub reaction: Reaction,
+    /// Its message, or the harm.
+    pub detail: String,
+}
+
+/// What an FFI makes of a wrong pop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Reaction {
+    /// It reports an error.
+    Detects,
+    /// It carries on unharmed, and says nothing.
+    Absorbs,
+    /// It is harmed.
+    Corrupted,
+}
+
+impl Report {
+    pub(crate) fn new(scopes: &[Scope], options: &Options) -> Self {
+        let dialects = scopes.iter().map(|scope| scope.rules).collect();
+        Self { subject: scopes[0].abilities.name.clone(), dialects, seed: options.seed, shards: vec![options.shard], ..Self::default() }
+    }
+
+    /// Whether there is no finding. Known failures do not count.
+    pub fn conforms(&self) -> bool {
+        self.findings.is_empty()
+    }
+
+    pub(crate) fn decline(&mut self, reason: &str) {
+        const MOST_REASONS: usize = 60;
+        self.unsupported += 1;
+        match self.unsupported_reasons.get_mut(reason) {
+            Some(count) => *count += 1,
+            None => {
+                let reason = if self.unsupported_reasons.len() < MOST_REASONS { reason } else { "other reasons" };
+                *self.unsupported_reasons.entry(reason.to_owned()).or_default() += 1;
+            }
+        }
+    }
+
+    pub(crate) fn add_tally(&mut self, against: &str, tally: Tally) {
+        let position = self.matrix.iter().position(|table| table.against == against).unwrap_or_else(|| {
+            self.matrix.push(Table { against: against.to_owned(), cells: Vec::new() });
+            self.matrix.len() - 1
+        });
+        self.matrix[position].add(tally.0);
+    }
+}

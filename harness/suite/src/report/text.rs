@@ -1,0 +1,104 @@
+//! A report for the terminal.
+
+use std::fmt;
+
+use super::{Cleanup, Ending, Known, Reaction, Report, Standing};
+
+/// Rows of text in aligned columns.
+pub fn columns(rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let mut table = comfy_table::Table::new();
+    table.load_preset(comfy_table::presets::NOTHING).add_rows(rows);
+    table.trim_fmt()
+}
+
+/// Such as "1 case" or "12,000 cases".
+pub fn count(number: u64, noun: &str) -> String {
+    let digits = number.to_string();
+    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    format!("{} {noun}{}", groups.join(","), if number == 1 { "" } else { "s" })
+}
+
+/// An adapter's text, without the control characters that could drive a terminal.
+pub fn printable(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
+
+impl fmt::Display for Known {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { id, check, condition, .. } = self;
+        match self.standing {
+            Standing::Failing => write!(f, "KNOWN {id} {check}: {condition}; it hid {}", count(self.hid, "case")),
+            Standing::Untried => write!(f, "KNOWN {id} {check}: {condition}; its witness was not run; it hid {}", count(self.hid, "case")),
+            Standing::Gone => write!(f, "GONE  {id} {check}: {condition}; its witness passes now, so remove it or run --bless"),
+        }
+    }
+}
+
+impl fmt::Display for Cleanup {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "given a {} callee declared {}, the FFI ", self.actual, self.declared)?;
+        match self.reaction {
+            Reaction::Detects => write!(f, "detects it: {}", self.detail),
+            Reaction::Absorbs => f.write_str("absorbs it, and says nothing"),
+            Reaction::Corrupted => write!(f, "is corrupted: {}", self.detail),
+        }
+    }
+}
+
+impl Report {
+    /// What was tested, and how.
+    pub fn heading(&self) -> String {
+        let dialects: Vec<String> = self.dialects.iter().map(ToString::to_string).collect();
+        let shard = match self.shards[..] {
+            [shard] if shard.count > 1 => format!(", shard {}/{}", shard.index, shard.count),
+            _ => String::new(),
+        };
+        format!("{}: dialect {}, seed {}{shard}", self.subject, dialects.join(" and "), self.seed)
+    }
+
+    /// What is worth knowing beside the findings, a sentence each.
+    pub fn remarks(&self) -> Vec<String> {
+        let mut remarks: Vec<String> = self.cleanup.iter().map(ToString::to_string).collect();
+        remarks.extend(self.unsupported_reasons.iter().map(|(reason, cases)| format!("{} not run: {reason}", count(*cases, "case"))));
+        remarks.extend((self.skipped > 0).then(|| format!("{} skipped, which would have repeated a crash or a hang", count(self.skipped, "case"))));
+        remarks.extend((self.replayed > 0).then(|| format!("{} replayed", count(self.replayed, "saved finding"))));
+        let restarted = count(self.restarted_workers, "worker");
+        remarks.extend((self.restarted_workers > 0).then(|| format!("{restarted} ended through no case's fault; those cases ran again")));
+        remarks.extend(match self.ending {
+            Ending::Complete | Ending::TimeUp => None,
+            Ending::TooManyFindings => Some("the run ended early, with too many failures to go on".to_owned()),
+            Ending::Interrupted => Some("the run was interrupted; this covers what was done by then".to_owned()),
+        });
+        remarks.extend(self.notes.clone());
+        remarks
+    }
+
+    /// The verdict and the totals.
+    pub fn summary(&self) -> String {
+        let verdict = match (self.findings.len(), self.ending) {
+            (0, Ending::Interrupted) => "STOPPED no findings so far".to_owned(),
+            (0, _) if self.known.iter().any(|known| known.standing != Standing::Gone) => "PASS  no new findings".to_owned(),
+            (0, _) => "PASS  no findings".to_owned(),
+            (findings, _) => format!("FAIL  {}", count(findings as u64, "finding")),
+        };
+        let about = if self.signatures_estimated { "an estimated " } else { "" };
+        let (calls, callbacks) = (count(self.calls - self.callback_calls, "call"), count(self.callback_calls, "callback"));
+        let unrun = self.unsupported + self.skipped;
+        let unrun = if unrun > 0 { format!("; {} not run", count(unrun, "case")) } else { String::new() };
+        format!("{verdict} in {calls} and {callbacks} over {about}{}{unrun}", count(self.signatures, "distinct signature"))
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let lines = |lines: Vec<String>| lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n");
+        let mut blocks = vec![printable(&self.heading())];
+        blocks.extend(self.matrix.iter().map(|table| format!("against {}\n{}", table.against, columns(table.rows()))));
+        blocks.extend(self.findings.iter().map(ToString::to_string));
+        blocks.push(lines(self.known.iter().map(ToString::to_string).collect()));
+        blocks.push(lines(self.remarks().iter().map(|remark| format!("note  {remark}")).collect()));
+        blocks.push(self.summary());
+        blocks.retain(|block| !block.is_empty());
+        f.write_str(&blocks.join("\n\n"))
+    }
+}

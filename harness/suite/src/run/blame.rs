@@ -1,0 +1,135 @@
+//! Decides whose fault a failure is. No case is blamed for what an earlier one did.
+
+use callconv_abi::{Check, Fault};
+use callconv_cases::{Case, Condition};
+use callconv_engine::wire::{Compiled, Failure, Verdict};
+
+use super::Run;
+use crate::legs::{Leg, Witness};
+use crate::triage::{Inquiry, Partner};
+use crate::worker::worker_path;
+use crate::{Error, Finding};
+
+/// A worker can be killed from outside, but not this often.
+const MOST_KILLED_WORKERS: u64 = 50;
+
+/// A case that failed while exploring.
+pub(super) struct Suspect<'a> {
+    pub(super) leg: &'a Leg,
+    /// The first case that its worker ran.
+    pub(super) first: u64,
+    pub(super) index: u64,
+    pub(super) check: Check,
+    pub(super) ended_worker: bool,
+    pub(super) skip: &'a [Condition],
+}
+
+pub(super) enum Blame {
+    /// The case fails by itself.
+    Own,
+    /// It is innocent, and must be run again.
+    Elsewhere,
+    /// It failed, but does not do so again.
+    Fluke,
+}
+
+impl Run<'_> {
+    pub(super) fn blame(&mut self, suspect: &Suspect<'_>) -> Result<Blame, Error> {
+        let case = suspect.leg.course.case(suspect.index);
+        // A death may have come from outside, so only a trial can show that it belongs to a cause that is not deadly.
+        let is_plain_death = suspect.ended_worker && suspect.check == Check::Crash;
+        if let Some(cause) = self.causes.iter_mut().find(|cause| cause.covers(&case, suspect.check) && (cause.deadly || !is_plain_death)) {
+            (cause.cases, cause.deadly) = (cause.cases + 1, cause.deadly | suspect.ended_worker);
+            return Ok(Blame::Own);
+        }
+        let mut partners = self.partners(&case);
+        if let (Witness::BuiltIn(dialect), Some(compiled)) = (&suspect.leg.witness, suspect.leg.course.compiled) {
+            let number = compiled.number(suspect.index);
+            let dll = worker_path(&self.suite.fixtures.join(callconv_fixtures::generated_dll(*dialect, number)));
+            partners.push(Partner::BuiltIn(Compiled { dll, callees: None }, number));
+        } else if let Witness::Probe = suspect.leg.witness {
+            partners.truncate(1);
+        }
+        if self.account_for(&case, None, partners, Some(suspect.check))? {
+            return Ok(Blame::Own);
+        }
+
+        let culprit = self.suite.find_culprit(suspect.leg, suspect.first, suspect.index, suspect.skip)?;
+        if let Some(culprit) = culprit.map(|index| suspect.leg.course.case(index)) {
+            let is_known = |cause: &&mut crate::triage::Cause| cause.condition.matches(&culprit);
+            if let Some(cause) = self.causes.iter_mut().find(is_known) {
+                cause.deadly = true;
+                return Ok(Blame::Elsewhere);
+            }
+            if self.suite.is_foreign() && self.account_for(&culprit, Some(&case), vec![Partner::Probe], None)? {
+                return Ok(Blame::Elsewhere);
+            }
+        } else if is_plain_death {
+            self.note_killed_worker()?;
+            return Ok(Blame::Elsewhere);
+        }
+        let (check, fault) = match culprit {
+            Some(culprit) => {
+                let observed = format!("this one fails its {} check, but only after {} others", suspect.check, suspect.index - culprit);
+                (Check::Damage, Fault::new(Check::Damage, "calls go on working however many came before", observed))
+            }
+            None => (suspect.check, Fault::new(suspect.check, "every call conforms", "this one failed once, and did not do so again")),
+        };
+        self.flukes += 1;
+        match self.report.findings.iter_mut().find(|finding| finding.when.is_none() && finding.check == check) {
+            Some(earlier) => earlier.cases += 1,
+            None => self.add_finding(Finding::unrepeatable(&case, fault), false),
+        }
+        Ok(Blame::Fluke)
+    }
+
+    /// Tries the case alone. If it fails, it joins a cause or becomes a finding.
+    fn account_for(&mut self, case: &Case, victim: Option<&Case>, partners: Vec<Partner>, expected: Option<Check>) -> Result<bool, Error> {
+        // A witness may lose what it shared with the case, and then the case shrinks again, away from that finding.
+        for _ in 0..3 {
+            let opened = Inquiry::open(self.suite, self.scope_of(case), &self.causes, partners.clone(), (case, victim), expected);
+            let (mut inquiry, failure) = match opened {
+                Ok(Ok(opened)) => opened,
+                Ok(Err(_)) => return Ok(false),
+                Err(error) => return Err(self.keep_unshrunk(case, expected.map(|check| Fault::new(check, "every call conforms", "this one did not")), error)),
+            };
+            let check = failure.fault.check;
+            if !self.causes.iter().any(|cause| cause.covers(case, check)) {
+                match inquiry.conclude(case, &failure).map(|finding| (finding, inquiry.is_deadly())) {
+                    Ok((Some(finding), deadly)) => self.add_finding(finding, deadly),
+                    Ok((None, _)) => return Ok(false),
+                    Err(error) => return Err(self.keep_unshrunk(case, Some(failure.fault), error)),
+                }
+            }
+            if let Some(cause) = self.causes.iter_mut().find(|cause| cause.covers(case, check)) {
+                cause.cases += 1;
+                break;
+            }
+            if self.report.findings.len() >= self.suite.options.most_findings {
+                break;
+            }
+        }
+        Ok(true)
+    }
+
+    /// An interrupted run still reports the failure that it was working on.
+    fn keep_unshrunk(&mut self, case: &Case, fault: Option<Fault>, error: Error) -> Error {
+        let is_first = !self.report.findings.iter().any(|finding| finding.hints.iter().any(|hint| hint == UNSHRUNK));
+        if let (Error::Interrupted, Some(Verdict::Failed(failure)), true) = (&error, fault.map(Verdict::from), is_first) {
+            let failure = Failure { hints: vec![UNSHRUNK.into()], ..*failure };
+            self.add_finding(Finding::new(case, None, failure, Condition::around(case), None), false);
+        }
+        error
+    }
+
+    pub(super) fn note_killed_worker(&mut self) -> Result<(), Error> {
+        self.report.restarted_workers += 1;
+        if self.report.restarted_workers < MOST_KILLED_WORKERS {
+            return Ok(());
+        }
+        let reason = format!("its process ended {MOST_KILLED_WORKERS} times, and no case is to blame; is something killing it?");
+        Err(Error::Adapter { subject: self.report.subject.clone(), reason })
+    }
+}
+
+const UNSHRUNK: &str = "the run was stopped before this was shrunk or confirmed";

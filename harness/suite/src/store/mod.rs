@@ -1,0 +1,107 @@
+//! The files that users keep: known failures and saved findings. Both are TOML, and hold signatures and values,
+//! never seeds. Every later release must read what an earlier one wrote.
+
+use std::io::Write;
+use std::path::Path;
+
+use callconv_abi::Check;
+use callconv_cases::Condition;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use toml_edit::{Item, Table};
+
+use crate::Error;
+
+mod case;
+mod expectations;
+mod saved;
+
+pub use case::StoredCase;
+pub use expectations::{Expectations, Supports};
+pub use saved::{Origin, Saved};
+
+/// The version of both formats.
+const FORMAT: u32 = 1;
+/// Sixty entries take about 40 KiB.
+const MAX_FILE_BYTES: u64 = 16 << 20;
+
+/// A finding as it is stored: a symptom, a condition and a witness.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Entry {
+    /// The finding's id.
+    pub id: String,
+    /// The check that fails.
+    pub check: Check,
+    /// For people.
+    #[serde(default)]
+    pub note: String,
+    /// The shapes in which it fails.
+    pub when: Condition,
+    /// A case that fails.
+    pub witness: StoredCase,
+    /// For [`Check::Damage`], the later case that the witness breaks.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub then: Option<StoredCase>,
+}
+
+fn read_text(path: &Path) -> Result<String, Error> {
+    let metadata = std::fs::metadata(path).map_err(Error::io("read", path))?;
+    if metadata.len() > MAX_FILE_BYTES {
+        return Err(malformed(path, format!("it has {} bytes, and the limit is {} MiB", metadata.len(), MAX_FILE_BYTES >> 20)));
+    }
+    std::fs::read_to_string(path).map_err(Error::io("read", path))
+}
+
+fn malformed(path: &Path, problem: impl ToString) -> Error {
+    Error::Stored { path: path.to_owned(), problem: problem.to_string().trim_end().to_owned() }
+}
+
+/// Reads the version first, so that a newer file is not refused for a key that is only new.
+fn parse<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, Error> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        format: Option<u32>,
+    }
+    let Versioned { format } = toml_edit::de::from_str(text).map_err(|error| malformed(path, error))?;
+    match format {
+        None | Some(FORMAT) => toml_edit::de::from_str(text).map_err(|error| malformed(path, error)),
+        Some(other) => Err(malformed(path, format!("it has format {other}, and this callconv reads {FORMAT}; upgrade callconv"))),
+    }
+}
+
+/// A value as a table whose inner tables have headers of their own, which is easier to read and to comment on.
+fn to_table(value: &impl Serialize) -> Table {
+    fn expand(table: &mut Table) {
+        for (mut key, item) in table.iter_mut().filter(|(_, item)| item.is_inline_table()) {
+            let mut inner = std::mem::take(item).into_table().unwrap_or_default();
+            expand(&mut inner);
+            key.fmt();
+            *item = Item::Table(inner);
+        }
+    }
+    let mut table = toml_edit::ser::to_document(value).expect("stored types are plain tables").into_table();
+    expand(&mut table);
+    table
+}
+
+/// Replaces a file in one step, so that it is never seen half written.
+pub fn write_whole(path: &Path, bytes: &[u8]) -> Result<(), Error> {
+    // Through a link, it is the file at the other end that is replaced.
+    let target = std::fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let existing = std::fs::metadata(&target).ok();
+    let write = || {
+        // A device or a pipe cannot be replaced, and has nothing to lose.
+        if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
+            return std::fs::write(path, bytes);
+        }
+        let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+        std::fs::create_dir_all(folder)?;
+        // Made as any other file is, so that it gets the usual permissions.
+        let mut file = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
+        file.write_all(bytes)?;
+        existing.iter().try_for_each(|existing| file.as_file().set_permissions(existing.permissions()))?;
+        file.persist(&target).map(drop).map_err(|error| error.error)
+    };
+    write().map_err(Error::io("write", path))
+}

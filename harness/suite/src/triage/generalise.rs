@@ -1,0 +1,105 @@
+//! Finds the condition under which a fault shows, by changing one thing about its witness at a time.
+
+use callconv_abi::{Convention, Scalar, Type};
+use callconv_cases::{Case, Class, Condition, Pattern, Trait};
+use callconv_engine::wire::{Failure, Verdict};
+use enumset::EnumSet;
+
+use super::Inquiry;
+use crate::Error;
+
+/// What a changed witness did.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Showing {
+    /// It failed in the very same way.
+    Alike,
+    /// It failed the same check, in another way.
+    SameCheck,
+    /// It tells nothing: it cannot be tried, or some other fault covers it.
+    Unknown,
+    Passed,
+}
+
+impl Showing {
+    fn fails(self) -> bool {
+        matches!(self, Self::Alike | Self::SameCheck)
+    }
+}
+
+impl Inquiry<'_, '_> {
+    fn experiment(&mut self, cases: Vec<Case>, failure: &Failure) -> Result<Vec<Showing>, Error> {
+        let is_open: Vec<bool> = cases.iter().map(|case| self.is_open(case)).collect();
+        let open: Vec<Case> = cases.into_iter().zip(&is_open).filter(|(_, open)| **open).map(|(case, _)| case).collect();
+        let mut verdicts = self.lab.try_all(&open)?.into_iter();
+        let show = |verdict: Option<Verdict>| match verdict {
+            Some(Verdict::Passed) => Showing::Passed,
+            Some(Verdict::Failed(seen)) if seen.fault.check == failure.fault.check => {
+                if seen.mark == failure.mark { Showing::Alike } else { Showing::SameCheck }
+            }
+            _ => Showing::Unknown,
+        };
+        Ok(is_open.into_iter().map(|open| show(open.then(|| verdicts.next()).flatten())).collect())
+    }
+
+    /// The witness in each convention where it fails, simplest first, if the convention seems not to matter.
+    /// Faults in just two conventions are as likely to be two faults, so they stay apart.
+    pub(super) fn across_conventions(&mut self, witness: &Case, failure: &Failure) -> Result<Vec<Case>, Error> {
+        let conventions = self.scope.conventions(witness.direction, witness.scenario);
+        let recast = |convention| {
+            let case = Case { signature: witness.signature.with_convention(convention), ..witness.clone() };
+            if convention == Convention::Thiscall { case.with_this() } else { case }
+        };
+        let cases: Vec<Case> = conventions.map(recast).collect();
+        let showings = self.experiment(cases.clone(), failure)?;
+        let failing: Vec<Case> = cases.into_iter().zip(&showings).filter(|(_, showing)| showing.fails()).map(|(case, _)| case).collect();
+        let is_general = failing.len() >= 3 || failing.len() == 2 && !showings.contains(&Showing::Passed);
+        Ok(if is_general { failing } else { Vec::new() })
+    }
+
+    /// The condition for a witness that shrinks no further.
+    pub(super) fn generalise(&mut self, witness: &Case, failure: &Failure) -> Result<Condition, Error> {
+        let mut condition = Condition::around(witness);
+        let first = usize::from(witness.has_this());
+        for (offset, pattern) in condition.arguments.iter_mut().enumerate() {
+            self.widen(pattern, witness, first + offset, failure)?;
+        }
+        self.widen(&mut condition.result, witness, witness.signature.arguments.len(), failure)?;
+        if condition.arguments.is_empty() {
+            let with = |scalar: Scalar| {
+                let mut signature = witness.signature.clone();
+                signature.arguments.extend(vec![Type::from(scalar); 3]);
+                witness.recast(witness.dialect, signature)
+            };
+            let showings = self.experiment(vec![with(Scalar::I32), with(Scalar::Double)], failure)?;
+            condition.no_arguments = showings.iter().all(|showing| *showing == Showing::Passed);
+        }
+        Ok(condition)
+    }
+
+    /// Puts a specimen of each class at `position`, and lets the pattern take in those that fail for one cause.
+    fn widen(&mut self, pattern: &mut Pattern, witness: &Case, position: usize, failure: &Failure) -> Result<(), Error> {
+        let dialect = witness.dialect;
+        let own_type = witness.signature.types().nth(position);
+        let own = Class::of(own_type, dialect);
+        let mut specimens: Vec<Option<Type>> = Class::specimens().into_iter().map(Some).collect();
+        specimens.extend((position == witness.signature.arguments.len()).then_some(None));
+        let showings = self.experiment(specimens.iter().map(|ty| witness.with_type(position, ty.clone())).collect(), failure)?;
+        let classes = |test: &dyn Fn(Showing) -> bool| -> EnumSet<Class> {
+            specimens.iter().zip(&showings).filter(|(_, showing)| test(**showing)).map(|(ty, _)| Class::of(ty.as_ref(), dialect)).collect()
+        };
+        let (failing, passing) = (classes(&Showing::fails), classes(&|showing| showing == Showing::Passed));
+
+        // If a plain record of the same class passes, something else about this one matters.
+        let traits = own_type.map(|ty| Trait::of(ty, dialect) - Trait::Array - Trait::Nesting).unwrap_or_default();
+        if passing.contains(own) && !failing.contains(own) && !traits.is_empty() {
+            (pattern.classes, pattern.traits) = (Class::records(), traits);
+        } else if passing.is_empty() && !(failing - own.family()).is_empty() {
+            pattern.classes = EnumSet::all();
+        } else {
+            // Another family joins only if it fails in the very same way; otherwise it may be another fault.
+            let families: EnumSet<Class> = (classes(&|showing| showing == Showing::Alike) | own).iter().map(Class::family).collect();
+            pattern.classes = (families - (passing - failing)) | own;
+        }
+        Ok(())
+    }
+}

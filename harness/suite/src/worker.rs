@@ -1,0 +1,215 @@
+//! One worker process, from the outside.
+
+use std::ffi::OsString;
+use std::io::{PipeReader, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use callconv_abi::{Check, Fault};
+use callconv_cases::Abilities;
+use callconv_engine::ledger::{Death, Ledger};
+use callconv_engine::wire::{Job, LEDGER_VARIABLE, Reply, Request, Setup, Verdict};
+use tempfile::{NamedTempFile, TempPath};
+
+use crate::{Control, Error};
+
+/// How often a silent worker is looked at.
+const GLANCE: Duration = Duration::from_millis(20);
+/// A runtime may be slow to start. The wait is counted in glances, so a suspended machine uses none of it.
+const START_GLANCES: u32 = 1000;
+/// How much of a worker's own output is kept for error messages.
+const KEPT_OUTPUT: usize = 1500;
+
+/// The command that starts a worker.
+#[derive(Clone, Debug, Default)]
+pub struct Launcher {
+    /// What error messages call it.
+    pub name: String,
+    /// Whether it is a runtime that speaks the protocol, and so slower and shorter-lived than our own worker.
+    pub speaks_protocol: bool,
+    /// The program.
+    pub program: PathBuf,
+    /// Its arguments.
+    pub arguments: Vec<OsString>,
+    /// What to add to its environment.
+    pub environment: Vec<(OsString, OsString)>,
+}
+
+/// A path as a worker must spell it. Wine shows the host's root as drive Z.
+pub fn worker_path(path: &Path) -> String {
+    let absolute = std::path::absolute(path).unwrap_or_else(|_| path.to_owned()).to_string_lossy().into_owned();
+    if cfg!(windows) { absolute } else { format!("Z:{}", absolute.replace('/', "\\")) }
+}
+
+/// How a job ended.
+#[derive(Debug)]
+pub enum Answer {
+    /// The worker replied.
+    Reply(Reply),
+    /// It died.
+    Died {
+        /// How.
+        fault: Fault,
+        /// What it had drafted by then.
+        draft: Option<Reply>,
+    },
+}
+
+/// A running worker. It is killed when this is dropped.
+#[derive(Debug)]
+pub struct Worker<'a> {
+    name: String,
+    child: Child,
+    pub(crate) ledger: Ledger,
+    /// Rings whenever the worker writes anything.
+    bell: Receiver<()>,
+    output: Arc<Mutex<Vec<u8>>>,
+    control: &'a Control,
+    /// What its FFI supports.
+    pub abilities: Abilities,
+    ledger_file: Option<TempPath>,
+}
+
+impl<'a> Worker<'a> {
+    /// Starts a worker and sets it up.
+    pub(crate) fn start(launcher: &Launcher, setup: Setup, control: &'a Control) -> Result<Self, Error> {
+        // Something else may kill a worker just as it starts; an adapter that cannot start fails every time.
+        match Self::start_once(launcher, setup.clone(), control) {
+            Err((_, true)) => Self::start_once(launcher, setup.clone(), control).or_else(|_| Self::start_once(launcher, setup, control)),
+            other => other,
+        }
+        .map_err(|(error, _)| error)
+    }
+
+    /// With an error comes whether the process died.
+    fn start_once(launcher: &Launcher, setup: Setup, control: &'a Control) -> Result<Self, (Error, bool)> {
+        let mut worker = Self::spawn(launcher, control).map_err(|error| (error, false))?;
+        match worker.exchange(Job::Start(setup), Duration::ZERO, Some(START_GLANCES)).map_err(|error| (error, false))? {
+            Answer::Reply(Reply::Ready(abilities)) => worker.abilities = abilities,
+            Answer::Reply(other) => return Err((worker.unusable(format!("it answered {other:?}")), false)),
+            Answer::Died { fault, .. } => return Err((worker.unusable(format!("{} before it said what it supports", fault.observed)), true)),
+        }
+        // Unix lets a mapped file go at once, so none is left if this process is killed.
+        worker.ledger_file.take_if(|_| cfg!(unix));
+        Ok(worker)
+    }
+
+    fn spawn(launcher: &Launcher, control: &'a Control) -> Result<Self, Error> {
+        let folder = std::env::temp_dir();
+        let mut file = NamedTempFile::with_prefix("callconv-ledger-").map_err(Error::io("write in", &folder))?;
+        // Real zeros, since a full disk under a sparse mapping is a signal and not an error.
+        file.write_all(&vec![0; Ledger::BYTES]).map_err(Error::io("write in", &folder))?;
+        let ledger = Ledger::map(file.as_file()).map_err(Error::io("map", file.path()))?;
+
+        let start = || {
+            let (reader, writer) = std::io::pipe()?;
+            let mut command = Command::new(&launcher.program);
+            command.args(&launcher.arguments).envs(launcher.environment.iter().cloned());
+            command.env(LEDGER_VARIABLE, worker_path(file.path())).env("RUST_BACKTRACE", "0");
+            command.stdin(Stdio::piped()).stdout(writer.try_clone()?).stderr(writer);
+            // In a group of its own it does not get the terminal's Ctrl-C, which would look like a crash.
+            #[cfg(unix)]
+            std::os::unix::process::CommandExt::process_group(&mut command, 0);
+            #[cfg(windows)]
+            std::os::windows::process::CommandExt::creation_flags(&mut command, 0x200);
+            Ok((command.spawn()?, reader))
+        };
+        let (child, reader) = start().map_err(Error::io("start", &launcher.program))?;
+        let (ring, bell) = sync_channel(1);
+        let output = Arc::default();
+        let kept = Arc::clone(&output);
+        std::thread::spawn(move || listen(reader, &kept, &ring));
+        let (name, ledger_file) = (launcher.name.clone(), Some(file.into_temp_path()));
+        Ok(Self { name, child, ledger, bell, output, control, abilities: Abilities::default(), ledger_file })
+    }
+
+    /// Gives the worker a job, and waits for its end. Each step of it may take `patience`.
+    pub fn ask(&mut self, job: Job, patience: Duration) -> Result<Answer, Error> {
+        self.exchange(job, patience, None)
+    }
+
+    /// Gives the worker a job that ends in a verdict. With the verdict comes whether the worker died.
+    pub(crate) fn judge(&mut self, job: Job, patience: Duration) -> Result<(Verdict, bool), Error> {
+        match self.ask(job, patience)? {
+            Answer::Reply(Reply::Verdict(verdict)) => Ok((verdict, false)),
+            Answer::Died { draft: Some(Reply::Verdict(first_failure)), .. } => Ok((first_failure, true)),
+            Answer::Died { fault, .. } => Ok((fault.into(), true)),
+            Answer::Reply(other) => Err(self.unusable(format!("it answered {other:?}"))),
+        }
+    }
+
+    fn exchange(&mut self, job: Job, patience: Duration, mut glances: Option<u32>) -> Result<Answer, Error> {
+        self.ledger.clear();
+        let bytes = postcard::to_stdvec(&Request { job, patience }).map_err(|error| Error::Usage(error.to_string()))?;
+        // If the write fails the worker is dead, which the loop below finds.
+        let _ = self.child.stdin.as_mut().map(|stdin| stdin.write_all(&[&(bytes.len() as u32).to_le_bytes(), &bytes[..]].concat()));
+        loop {
+            self.control.check()?;
+            let status = self.child.try_wait().map_err(Error::io("wait for", Path::new(&self.name)))?;
+            match (self.ledger.is_answered().then(|| self.ledger.reply()).flatten(), status) {
+                (Some(Reply::Unusable(reason)), _) => return Err(self.unusable(reason)),
+                (Some(reply), _) => return Ok(Answer::Reply(reply)),
+                (None, None) if self.ledger.death().is_none() => {}
+                (None, status) => return Ok(Answer::Died { fault: self.cause_of_death(status), draft: self.ledger.reply() }),
+            }
+            match self.bell.recv_timeout(GLANCE) {
+                Ok(()) if glances.is_none() => continue,
+                // A flood of output, or its end, must neither hasten the deadline nor put it off.
+                Ok(()) | Err(RecvTimeoutError::Disconnected) => {
+                    let waited = (0..40).take_while(|_| !self.ledger.is_answered() && matches!(self.child.try_wait(), Ok(None)));
+                    waited.for_each(|_| std::thread::sleep(GLANCE / 40));
+                }
+                Err(RecvTimeoutError::Timeout) => {}
+            }
+            glances = glances.map(|left| left - 1);
+            if glances == Some(0) {
+                let seconds = (GLANCE * START_GLANCES).as_secs();
+                return Err(self.unusable(format!("it did not say what it supports within {seconds} s")));
+            }
+        }
+    }
+
+    fn cause_of_death(&self, status: Option<ExitStatus>) -> Fault {
+        match (self.ledger.death(), status) {
+            (Some(Death::Hang), _) => Fault::new(Check::Hang, "the call returns", "it never did"),
+            (Some(Death::Exception(code)), _) => Fault::crash(code),
+            (None, status) => {
+                let status = status.map(|status| status.to_string()).unwrap_or_default();
+                Fault::new(Check::Crash, "the call returns", format!("the process ended ({status})"))
+            }
+        }
+    }
+
+    fn unusable(&self, mut reason: String) -> Error {
+        // Let the last words arrive.
+        std::thread::sleep(GLANCE);
+        let output = String::from_utf8_lossy(&self.output.lock().unwrap_or_else(PoisonError::into_inner)).replace(['\0', '\r'], "");
+        if !output.trim().is_empty() {
+            reason += &format!("\nIts output ends with:\n{}", output.trim());
+        }
+        Error::Adapter { subject: self.name.clone(), reason }
+    }
+}
+
+fn listen(mut reader: PipeReader, kept: &Mutex<Vec<u8>>, ring: &SyncSender<()>) {
+    let mut chunk = vec![0; 1 << 16];
+    while let Ok(length @ 1..) = reader.read(&mut chunk) {
+        let mut kept = kept.lock().unwrap_or_else(PoisonError::into_inner);
+        kept.extend(&chunk[length.saturating_sub(KEPT_OUTPUT)..length]);
+        let excess = kept.len().saturating_sub(KEPT_OUTPUT);
+        kept.drain(..excess);
+        let _ = ring.try_send(());
+    }
+}
+
+impl Drop for Worker<'_> {
+    fn drop(&mut self) {
+        // Closing its input also ends a worker that a launcher started as a further process.
+        drop(self.child.stdin.take());
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
