@@ -1,10 +1,14 @@
 //! The ordinary call.
 
 use std::arch::asm;
+use std::arch::x86::__m128;
 use std::fmt;
-use std::mem::{MaybeUninit, offset_of};
+use std::mem::offset_of;
 
-use crate::frame::{Exit, Frame, load_vector_arguments, transfer_st0};
+use callconv_abi::Return;
+
+use crate::frame::{Frame, load_vector_arguments, transfer_st0};
+use crate::plan::{Route, cold_path, gather};
 use crate::{Address, Plan, thread};
 
 /// The pointer by which `value` is handed to [`Plan::call`].
@@ -38,34 +42,13 @@ impl fmt::Display for WrongPop {
 
 impl std::error::Error for WrongPop {}
 
-/// What a call passes.
-#[repr(C)]
-pub(crate) struct Outgoing<'a> {
-    plan: &'a Plan,
-    arguments: *const *const u8,
-    result: *mut u8,
-}
-
-impl<'a> Outgoing<'a> {
-    #[inline]
-    pub(crate) fn new(plan: &'a Plan, arguments: &[*const u8], result: *mut u8) -> Self {
-        assert!(arguments.len() == plan.arity(), "the number of arguments is not the signature's");
-        Self { plan, arguments: arguments.as_ptr(), result }
-    }
-
-    /// Called by the assembly once it has made room, since Rust cannot size a frame at run time.
-    pub(crate) unsafe extern "fastcall" fn fill(&self, frame: *mut u8) {
-        // SAFETY: the assembly reserved the plan's frame, and the call's caller vouches for the pointers.
-        unsafe { self.plan.fill(frame, self.arguments, self.result) }
-    }
-}
-
-#[repr(C)]
-struct Call<'a> {
-    outgoing: Outgoing<'a>,
-    target: Address,
-    exit: MaybeUninit<Exit>,
-}
+// The parts of `Plan::enter` that only some plans need.
+/// The arguments are words in order, so they are pushed as they come.
+const WORDS: u8 = 1;
+/// The result is on the x87 stack.
+const ST0: u8 = 2;
+/// Arguments or the result may be in XMM registers.
+const XMM: u8 = 4;
 
 impl Plan {
     /// Calls `target`, and survives any wrong pop. Narrow integers are extended and the stack is aligned to 16.
@@ -76,80 +59,141 @@ impl Plan {
     ///
     /// # Panics
     /// If the number of arguments is not the signature's.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn call(&self, target: Address, arguments: &[*const u8], result: *mut u8) -> Result<Returned, WrongPop> {
-        let mut call = Call { outgoing: Outgoing::new(self, arguments, result), target, exit: MaybeUninit::uninit() };
-        thread::commit_stack(self.frame_bytes);
-        let (eax, edx, popped): (u32, u32, i32);
-        // SAFETY: ESP comes back from EBP, whatever the callee pops, and the x87 stack is left empty.
-        //
-        //     EBP ->  caller's EBP
-        //             copies that go by pointer, then the gap
-        //     EBX ->  stack arguments             ESP at the call
-        //             Frame: register arguments   ESP while it is filled
-        unsafe {
-            asm!(
-                "push ebp",
-                "mov ebp, esp",
-                "sub esp, [eax + {frame_bytes}]",
-                "and esp, [eax + {align_mask}]",
-                "mov ebx, esp",
-                "sub esp, {header}",
-                "mov ecx, edi",
-                "mov edx, esp",
-                "call {fill}",
-                "mov eax, [edi]",
-                "mov ecx, [esp + {ecx}]",
-                "mov edx, [esp + {edx}]",
-                "cmp byte ptr [eax + {uses_xmm}], 0",
-                "jne 3f",
-                "mov esp, ebx",
-                "call [edi + {target}]",
-                "2:",
-                "neg ebx",
-                "add ebx, esp",
-                "leave",
-                "mov ecx, [edi]",
-                "mov ecx, [ecx + {st0_size}]",
-                "test ecx, ecx",
-                "jz 4f",
-                transfer_st0!("fstp", "[edi + {st0}]", "ecx"),
-                "jmp 4f",
-                "3:",
-                load_vector_arguments!(),
-                "mov esp, ebx",
-                "call [edi + {target}]",
-                ".irp n, 0, 1, 2, 3",
-                "movups [edi + {xmm} + 16 * \\n], xmm\\n",
-                ".endr",
-                "jmp 2b",
-                "4:",
-                frame_bytes = const offset_of!(Plan, frame_bytes),
-                align_mask = const offset_of!(Plan, align_mask),
-                uses_xmm = const offset_of!(Plan, uses_xmm),
-                st0_size = const offset_of!(Plan, st0_size),
-                header = const Frame::STACK,
-                ecx = const offset_of!(Frame, ecx),
-                edx = const offset_of!(Frame, edx),
-                target = const offset_of!(Call, target),
-                st0 = const offset_of!(Call, exit) + offset_of!(Exit, st0),
-                xmm = const offset_of!(Call, exit) + offset_of!(Exit, xmm),
-                fill = sym Outgoing::fill,
-                in("edi") &raw mut call,
-                inout("eax") self => eax,
-                out("edx") edx,
-                out("ebx") popped,
-                clobber_abi("C"),
-            );
-            let exit = call.exit.as_mut_ptr();
-            ((*exit).eax, (*exit).edx) = (eax, edx);
-            self.read_result(exit, result);
-        }
+        // SAFETY: the caller vouches for the call, and each route does what its plans need.
+        let popped = unsafe {
+            if arguments.len() == self.word_count {
+                self.enter::<WORDS>(target, arguments, result)
+            } else {
+                self.check_arity(arguments);
+                if self.route == Route::Integer {
+                    self.enter::<0>(target, arguments, result)
+                } else {
+                    cold_path();
+                    match self.route {
+                        Route::X87 => self.enter::<ST0>(target, arguments, result),
+                        _ => self.enter_unusual(target, arguments, result),
+                    }
+                }
+            }
+        };
         let expected = self.placement().popped;
         if popped as u32 == expected {
             Ok(Returned { last_error: thread::last_error() })
         } else {
+            cold_path();
             Err(WrongPop { expected, popped })
         }
+    }
+
+    #[inline(never)]
+    unsafe fn enter_unusual(&self, target: Address, arguments: &[*const u8], result: *mut u8) -> i32 {
+        thread::commit_stack(self.frame_bytes, self.align_mask);
+        // SAFETY: as for `call`; the stack is committed.
+        unsafe {
+            match self.st0_size {
+                0 => self.enter::<XMM>(target, arguments, result),
+                _ => self.enter::<{ XMM | ST0 }>(target, arguments, result),
+            }
+        }
+    }
+
+    /// Makes the call, stores its result, and gives the bytes popped.
+    ///
+    /// ```text
+    ///         with ST0: `result` and the plan
+    /// EDI ->  `target`
+    ///         copies that go by pointer, then the gap
+    /// EBX ->  stack arguments             ESP at the call
+    ///         Frame: register arguments   ESP while it is filled; with WORDS, only those arguments
+    /// ```
+    #[inline(always)]
+    unsafe fn enter<const PARTS: u8>(&self, target: Address, arguments: &[*const u8], result: *mut u8) -> i32 {
+        let (eax, edx, popped): (u32, u32, i32);
+        let (xmm0, xmm1, xmm2, xmm3): (__m128, __m128, __m128, __m128);
+        // SAFETY: ESP comes back from EDI, whatever the callee pops, and the x87 stack is left empty.
+        unsafe {
+            asm!(
+                ".if {st0}",
+                "push eax",
+                "push ecx",
+                ".endif",
+                "push ebx",
+                "mov edi, esp",
+                "mov ebx, esp",
+                "sub ebx, [ecx + {frame_bytes}]",
+                "and ebx, [ecx + {align_mask}]",
+                ".if {words}",
+                "mov esp, ebx",
+                "add esp, [ecx + {stack_bytes}]",
+                "2:",
+                "mov ecx, [edx + 4 * eax - 4]",
+                "push dword ptr [ecx]",
+                "dec eax",
+                "jz 3f",
+                "mov ecx, [edx + 4 * eax - 4]",
+                "push dword ptr [ecx]",
+                "dec eax",
+                "jnz 2b",
+                "3:",
+                // Words for registers have ended up below EBX. If there are none, what is loaded is not looked at.
+                "mov ecx, [esp]",
+                "mov edx, [esp + 4]",
+                ".else",
+                "lea esp, [ebx - {header}]",
+                "push eax",
+                "lea eax, [ebx - {header}]",
+                "push eax",
+                "call [ecx + {fill}]",
+                ".if {xmm}",
+                load_vector_arguments!(),
+                ".endif",
+                "mov ecx, [ebx - {header} + {ecx}]",
+                "mov edx, [ebx - {header} + {edx}]",
+                ".endif",
+                "mov esp, ebx",
+                "call [edi]",
+                "mov ecx, esp",
+                "lea esp, [edi + 4]",
+                "sub ecx, ebx",
+                ".if {st0}",
+                "pop edx",
+                "pop eax",
+                "mov edx, [edx + {st0_size}]",
+                transfer_st0!("fstp", "[eax]", "edx"),
+                ".endif",
+                words = const PARTS & WORDS,
+                st0 = const PARTS & ST0,
+                xmm = const PARTS & XMM,
+                stack_bytes = const offset_of!(Plan, placement.stack_bytes),
+                frame_bytes = const offset_of!(Plan, frame_bytes),
+                align_mask = const offset_of!(Plan, align_mask),
+                st0_size = const offset_of!(Plan, st0_size),
+                fill = const offset_of!(Plan, filler.fill),
+                header = const Frame::STACK,
+                ecx = const offset_of!(Frame, ecx),
+                edx = const offset_of!(Frame, edx),
+                inout("eax") if PARTS == WORDS { arguments.len() } else { result as usize } => eax,
+                inout("ebx") target => _,
+                inout("ecx") self => popped,
+                inout("edx") arguments.as_ptr() => edx,
+                out("edi") _,
+                out("xmm0") xmm0,
+                out("xmm1") xmm1,
+                out("xmm2") xmm2,
+                out("xmm3") xmm3,
+                clobber_abi("C"),
+            );
+            match self.placement().result {
+                _ if PARTS & ST0 != 0 => {}
+                Return::Xmm(count) if PARTS & XMM != 0 => {
+                    let registers = [xmm0, xmm1, xmm2, xmm3];
+                    gather(registers.as_ptr().cast(), result, self.result_size as usize, count as usize);
+                }
+                _ => self.store_integer_result(eax, edx, result),
+            }
+        }
+        popped
     }
 }

@@ -5,8 +5,8 @@ use std::io;
 use callconv_abi::{Location, Return};
 
 use crate::frame::{Exit, Frame};
-use crate::plan::gather;
-use crate::probe::{Entry, Probe};
+use crate::plan::{cold_path, gather};
+use crate::probe::{Probe, entry};
 use crate::{Address, Plan};
 
 /// A closure with the address of a C function. It may be entered again while it runs, from any thread.
@@ -29,12 +29,15 @@ pub struct Callback<'a>(Probe<'a>);
 impl<'a> Callback<'a> {
     /// Fails only if the system gives no executable memory.
     pub fn new(plan: Plan, handler: impl Fn(&Invocation<'_>) + Send + Sync + 'a) -> io::Result<Self> {
-        let probe = Probe::new(move |mut entry: Entry<'_>| {
-            // SAFETY: whoever calls the address vouches that it is called with the plan's signature.
-            unsafe { plan.serve(entry.frame(), entry.exit(), &handler) };
-            if plan.placement().result == Return::Eax {
-                entry.exit().eax = plan.extend_result(entry.exit().eax);
-            }
+        if plan.uses_xmm { Self::serving::<true>(plan, handler) } else { Self::serving::<false>(plan, handler) }
+    }
+
+    fn serving<const XMM: bool>(plan: Plan, handler: impl Fn(&Invocation<'_>) + Send + Sync + 'a) -> io::Result<Self> {
+        // SAFETY: whoever calls the address vouches that it is called with the plan's signature.
+        let probe = Probe::with_entry(entry::<XMM>, move |activation| unsafe {
+            let (frame, exit) = (&raw mut (*activation.as_ptr()).frame, &raw mut (*activation.as_ptr()).exit);
+            plan.serve_into::<XMM>(frame, exit, &handler);
+            plan.extend_result(&raw mut (*exit).eax);
         });
         probe.map(Self)
     }
@@ -56,11 +59,10 @@ impl Invocation<'_> {
     /// Where argument `index` is. It may be unaligned. An argument that came through `...` has been promoted.
     #[inline]
     pub fn argument(&self, index: usize) -> *const u8 {
-        let location = self.plan.placement().arguments[index];
-        // SAFETY: `serve` was given a frame that holds every location of the plan.
-        unsafe {
-            let place = self.frame.byte_add(Frame::offset_of(location));
-            if matches!(location, Location::Pointer(_)) { place.cast::<*const u8>().read() } else { place.cast() }
+        match self.plan.offsets.get(index) {
+            Some(offset) => self.frame.wrapping_byte_add(*offset as usize).cast(),
+            // SAFETY: `serve` was given a frame that holds every location of the plan.
+            None => unsafe { locate(self.plan, self.frame, index) },
         }
     }
 
@@ -91,6 +93,17 @@ impl Invocation<'_> {
     }
 }
 
+/// Where an argument is, for a plan that passes some by pointer.
+#[cold]
+unsafe fn locate(plan: &Plan, frame: *mut Frame, index: usize) -> *const u8 {
+    let location = plan.placement.arguments[index];
+    // SAFETY: the caller gives a frame of this plan.
+    unsafe {
+        let place = frame.byte_add(Frame::offset_of(location));
+        if matches!(location, Location::Pointer(_)) { place.cast::<*const u8>().read() } else { place.cast() }
+    }
+}
+
 impl Plan {
     /// Plays the callee: shows `handler` the arguments in `frame`, and puts its result and the pop in `exit`.
     /// Bits of `exit` that the result does not fill stay as they are. The XMM registers in `frame` are used up.
@@ -99,27 +112,52 @@ impl Plan {
     /// `frame` is followed by this signature's stack arguments.
     #[inline(always)]
     pub unsafe fn serve(&self, frame: *mut Frame, exit: &mut Exit, handler: impl FnOnce(&Invocation<'_>)) {
+        // SAFETY: the caller vouches for the frame.
+        unsafe { self.serve_into::<true>(frame, exit, handler) }
+    }
+
+    /// Like [`Self::serve`], but without `XMM` the plan must use no such register, and `exit` may be uninitialised.
+    #[inline(always)]
+    unsafe fn serve_into<const XMM: bool>(
+        &self,
+        frame: *mut Frame,
+        exit: *mut Exit,
+        handler: impl FnOnce(&Invocation<'_>),
+    ) {
         let placement = self.placement();
-        (exit.popped, exit.st0_size) = (placement.popped as i32, self.st0_size);
-        if self.uses_xmm {
-            // SAFETY: the caller vouches for the frame.
-            unsafe { self.join_vector_arguments(frame) };
-        }
-        let result: *mut u8 = match placement.result {
-            // EDX follows EAX in the record.
-            Return::Void | Return::Eax | Return::EdxEax => std::ptr::from_mut(exit).cast(),
-            Return::St0(_) => exit.st0.as_mut_ptr(),
-            Return::Xmm(_) => exit.xmm.as_mut_ptr().cast(),
-            Return::Memory(_) => {
-                // SAFETY: the caller vouches for the frame.
-                let hidden = unsafe { self.hidden_pointer(frame) };
-                exit.eax = hidden as u32;
-                hidden
+        // SAFETY: the caller vouches for the frame, and `exit` is only written.
+        unsafe {
+            ((*exit).popped, (*exit).st0_size) = (placement.popped as i32, self.st0_size);
+            let mut result = exit.cast::<u8>().add(self.result_offset as usize);
+            if let Return::Memory(_) = placement.result {
+                cold_path();
+                result = self.hidden_pointer(frame);
+                (*exit).eax = result as u32;
             }
-        };
-        handler(&Invocation { plan: self, frame, result });
-        if let Return::Xmm(count) = placement.result {
-            spread(exit.xmm.as_flattened_mut(), self.result_size as usize, count as usize);
+            if XMM && self.uses_xmm {
+                self.join_vector_arguments(frame);
+            }
+            handler(&Invocation { plan: self, frame, result });
+            if XMM && let Return::Xmm(count) = placement.result {
+                spread((*exit).xmm.as_flattened_mut(), self.result_size as usize, count as usize);
+            }
+        }
+    }
+
+    /// Extends a narrow result to the whole of `eax`.
+    #[inline(always)]
+    unsafe fn extend_result(&self, eax: *mut u32) {
+        if self.eax_size & 3 != 0 {
+            cold_path();
+            // SAFETY: the caller's word starts with the result.
+            unsafe {
+                *eax = match (self.eax_size, self.result_signed) {
+                    (1, true) => *eax.cast::<i8>() as u32,
+                    (1, false) => (*eax.cast::<u8>()).into(),
+                    (_, true) => *eax.cast::<i16>() as u32,
+                    (_, false) => (*eax.cast::<u16>()).into(),
+                };
+            }
         }
     }
 
@@ -131,7 +169,7 @@ impl Plan {
                 // SAFETY: the registers are in the frame, and the value is no larger than they are.
                 unsafe {
                     let registers = frame.byte_add(Frame::offset_of(*location)).cast::<u8>();
-                    gather(registers, registers, self.argument_size(index), count as usize);
+                    gather(registers, registers, self.sizes[index] as usize, count as usize);
                 }
             }
         }

@@ -33,6 +33,7 @@ impl Frame {
     pub const STACK: usize = size_of::<Self>();
 
     /// The offset of a register or stack slot.
+    #[inline]
     pub fn offset_of_slot(slot: Slot) -> usize {
         match slot {
             Slot::Ecx => offset_of!(Self, ecx),
@@ -42,6 +43,7 @@ impl Frame {
     }
 
     /// The offset at which an argument, or the pointer to it, begins.
+    #[inline]
     pub fn offset_of(location: Location) -> usize {
         match location {
             Location::Value(slot) | Location::Pointer(slot) => Self::offset_of_slot(slot),
@@ -86,28 +88,19 @@ macro_rules! load_vector_arguments {
 }
 
 /// Assembly that moves ST0 to or from `$place`, in the format whose size is in `$size`. It uses labels 7 to 9.
+#[rustfmt::skip]
 macro_rules! transfer_st0 {
     ($instruction:literal, $place:literal, $size:literal) => {
         concat!(
-            "cmp ",
-            $size,
-            ", 8\n je 7f\n cmp ",
-            $size,
-            ", 4\n je 8f\n",
-            $instruction,
-            " tbyte ptr ",
-            $place,
-            "\n jmp 9f\n",
-            "7:",
-            $instruction,
-            " qword ptr ",
-            $place,
-            "\n jmp 9f\n",
-            "8:",
-            $instruction,
-            " dword ptr ",
-            $place,
-            "\n 9:"
+            "cmp ", $size, ", 8\n",
+            "je 8f\n",
+            "jb 7f\n",
+            $instruction, " tbyte ptr ", $place, "\n",
+            "jmp 9f\n",
+            "7: ", $instruction, " dword ptr ", $place, "\n",
+            "jmp 9f\n",
+            "8: ", $instruction, " qword ptr ", $place, "\n",
+            "9:",
         )
     };
 }

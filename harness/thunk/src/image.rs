@@ -2,9 +2,8 @@
 
 use std::ptr;
 
-use crate::call::Outgoing;
 use crate::frame::{Exit, Frame};
-use crate::guard::{Shape, guarded};
+use crate::guard::{Filling, Shape, guarded};
 use crate::probe::Entry;
 use crate::{Address, Crash, Guarded, Plan, thread};
 
@@ -20,10 +19,11 @@ impl Image {
     /// # Safety
     /// As for the pointers of [`Plan::call`].
     pub unsafe fn of_call(plan: &Plan, arguments: &[*const u8], result: *mut u8, noise: u32) -> Self {
+        plan.check_arity(arguments);
         let length = (Frame::STACK as u32 + plan.frame_bytes).div_ceil(4);
         let mut image = Self { words: (0..length).map(|index| noise.wrapping_add(index << 8)).collect() };
         // SAFETY: the image has the plan's size, and the caller vouches for the pointers.
-        unsafe { Outgoing::new(plan, arguments, result).fill(image.frame().cast()) };
+        unsafe { (plan.filler.fill)(&plan.filler, arguments.as_ptr(), image.frame().cast(), result) };
         image.registers().eax = noise;
         image
     }
@@ -71,17 +71,15 @@ impl Image {
         misalignment: u32,
         st0_size: u32,
     ) -> Result<(Exit, Guarded), Crash> {
-        unsafe extern "fastcall" fn fill(bytes: &&[u8], frame: *mut u8) {
-            // SAFETY: the shape below has room for these bytes.
-            unsafe { ptr::copy_nonoverlapping(bytes.as_ptr(), frame, bytes.len()) }
-        }
         let bytes = &self.bytes()[..Frame::STACK + stack_bytes as usize];
+        let filling = Filling::with_bytes(bytes.as_ptr(), bytes.len(), 0);
+        let st0_size = if st0_size == 0 { 10 } else { st0_size };
         let shape = Shape { st0_size, ..Shape::of_bytes(stack_bytes, misalignment) };
         let mut exit = Exit::filled_with(0);
-        // SAFETY: `fill` writes the shape's bytes, and the caller vouches for the target.
-        let guarded = unsafe { guarded(target, shape, (fill, &bytes), |seen| exit = *seen) }?;
+        // SAFETY: `filling` writes the shape's bytes, and the caller vouches for the target.
+        let guarded = unsafe { guarded(target, shape, filling, |seen| exit = *seen) }?;
         if guarded.x87_depth > 0 {
-            exit.st0_size = if st0_size == 0 { 10 } else { st0_size };
+            exit.st0_size = st0_size;
         }
         Ok((exit, guarded))
     }

@@ -30,6 +30,7 @@
 mod call;
 mod callback;
 mod damage;
+mod fill;
 mod frame;
 mod guard;
 mod image;

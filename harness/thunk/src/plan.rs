@@ -1,65 +1,56 @@
-//! A signature's placement, turned into the copies that carry it out.
+//! A signature's placement, in the form that calls and callbacks read fastest.
 
+use std::mem::offset_of;
 use std::{fmt, ptr};
 
-use callconv_abi::{Dialect, Location, Placement, Return, Scalar, Signature};
+use callconv_abi::{Dialect, Location, Placement, Return, Scalar, Signature, Slot};
 
+use crate::fill::Filler;
 use crate::frame::{Exit, Frame};
+use crate::thread::UNPROBED_STACK;
 
 /// Left unused above the arguments, so that a callee that expects more of them harms nothing.
 pub(crate) const GAP: u32 = 256;
 
-/// Arguments of up to this size are copied word by word.
-const SMALL_ARGUMENT: u32 = 64;
-
 /// A prepared signature. Make it once; calls through it allocate nothing, from any thread.
 #[derive(Clone, Debug)]
+#[repr(C)]
 pub struct Plan {
-    placement: Placement,
-    sizes: Vec<u32>,
-    words: Vec<Word>,
-    moves: Vec<Move>,
-    /// The offset in the frame of the hidden result pointer. Where there is none it is EAX's, which nobody reads.
-    hidden_pointer: u32,
+    /// First, so that the assembly can pass the plan's address as the filler's.
+    pub(crate) filler: Filler,
+    pub(crate) placement: Placement,
+    /// Where each argument is in a frame. It is empty if any goes by pointer.
+    pub(crate) offsets: Vec<u32>,
+    /// The size of each argument. It is empty unless the plan uses XMM registers.
+    pub(crate) sizes: Vec<u32>,
+    /// Where in an [`Exit`] the result is, unless it goes through memory.
+    pub(crate) result_offset: u32,
+    /// The number of arguments if [`are_words_in_order`] and the route is [`Route::Integer`]. Otherwise it is
+    /// `usize::MAX`, so that one comparison checks both that and the length of an argument list.
+    pub(crate) word_count: usize,
     pub(crate) result_size: u32,
+    /// How many bytes of the result come back in EAX and then EDX.
+    pub(crate) eax_size: u32,
     /// Whether the result is an integer that is extended with its sign.
-    result_signed: bool,
+    pub(crate) result_signed: bool,
     /// See [`Exit::st0_size`].
     pub(crate) st0_size: u32,
     /// The stack that a call takes: arguments, the gap, and the copies that go by pointer.
     pub(crate) frame_bytes: u32,
     pub(crate) align_mask: u32,
     pub(crate) uses_xmm: bool,
+    pub(crate) route: Route,
 }
 
-/// Four bytes of an argument, and where they go in the frame.
-#[derive(Clone, Copy, Debug)]
-struct Word {
-    argument: u32,
-    from: u32,
-    to: u32,
-}
-
-/// Any other piece of an argument.
-#[derive(Clone, Copy, Debug)]
-struct Move {
-    at: Word,
-    kind: MoveKind,
-}
-
-#[derive(Clone, Copy, Debug)]
-enum MoveKind {
-    I8,
-    U8,
-    I16,
-    U16,
-    FloatToDouble,
-    Bytes(u32),
-    /// Copies the argument to `copy`, rounded up to `align`, and passes the copy's address.
-    Indirect {
-        copy: u32,
-        align: u32,
-    },
+/// What an ordinary call has to do, beyond what all do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Route {
+    /// Nothing.
+    Integer,
+    /// Take the result off the x87 stack.
+    X87,
+    /// Use XMM registers, or more stack than can be taken in one step.
+    Unusual,
 }
 
 /// Why a signature cannot be prepared.
@@ -85,33 +76,53 @@ impl Plan {
 
     /// Prepares calls and callbacks with this signature.
     pub fn new(signature: &Signature, dialect: Dialect) -> Result<Self, PlanError> {
-        let bytes: u64 = signature.arguments.iter().map(|ty| u64::from(ty.size(dialect)).next_multiple_of(4)).sum();
-        if bytes > u64::from(Self::MAX_ARGUMENT_BYTES) {
-            return Err(PlanError::TooLarge(bytes));
-        }
+        let sizes = signature.arguments.iter().map(|ty| ty.size(dialect));
+        let fits =
+            |bytes| if bytes > Self::MAX_ARGUMENT_BYTES.into() { Err(PlanError::TooLarge(bytes)) } else { Ok(()) };
+        // First so that the placement cannot overflow, and then with its hidden pointer, promotions and padding.
+        fits(sizes.clone().map(|size| u64::from(size).next_multiple_of(4)).sum())?;
         let placement = signature.place(dialect);
+        fits(placement.stack_bytes.into())?;
         let result = signature.result.as_ref();
-        let mut plan = Self {
-            sizes: signature.arguments.iter().map(|ty| ty.size(dialect)).collect(),
-            words: Vec::with_capacity(bytes.min(256) as usize / 4),
-            moves: Vec::new(),
-            hidden_pointer: match placement.result {
-                Return::Memory(slot) => Frame::offset_of_slot(slot),
-                _ => std::mem::offset_of!(Frame, eax),
-            } as u32,
-            result_size: result.map_or(0, |ty| ty.size(dialect)),
-            result_signed: result.and_then(|ty| ty.as_scalar()).is_some_and(Scalar::is_signed),
-            st0_size: match placement.result {
-                Return::St0(scalar) => scalar.size(dialect).min(10),
-                _ => 0,
-            },
-            frame_bytes: placement.stack_bytes + GAP,
-            align_mask: !(placement.stack_align.max(16) - 1),
-            uses_xmm: matches!(placement.result, Return::Xmm(_)),
-            placement,
+        let result_size = result.map_or(0, |ty| ty.size(dialect));
+        let mut frame_bytes = placement.stack_bytes + GAP;
+        let filler = Filler::new(signature, dialect, &placement, &mut frame_bytes);
+        let align = placement.stack_align.max(16);
+        let st0_size = match placement.result {
+            Return::St0(scalar) => scalar.size(dialect).min(10),
+            _ => 0,
         };
-        (0..signature.arguments.len()).for_each(|index| plan.add_argument(signature, index, dialect));
-        Ok(plan)
+        let uses_xmm = matches!(placement.result, Return::Xmm(_))
+            || placement.arguments.iter().any(|location| matches!(location, Location::Xmm { .. }));
+        let route = match st0_size {
+            _ if uses_xmm || frame_bytes.saturating_add(align) > UNPROBED_STACK => Route::Unusual,
+            0 => Route::Integer,
+            _ => Route::X87,
+        };
+        let is_words = route == Route::Integer && are_words_in_order(signature, dialect, &placement);
+        let any_pointer = placement.arguments.iter().any(|location| matches!(location, Location::Pointer(_)));
+        let offsets = placement.arguments.iter().map(|location| Frame::offset_of(*location) as u32);
+        Ok(Self {
+            offsets: if any_pointer { Vec::new() } else { offsets.collect() },
+            sizes: if uses_xmm { sizes.collect() } else { Vec::new() },
+            result_offset: match placement.result {
+                Return::St0(_) => offset_of!(Exit, st0),
+                Return::Xmm(_) => offset_of!(Exit, xmm),
+                // EDX follows it.
+                _ => offset_of!(Exit, eax),
+            } as u32,
+            word_count: if is_words { signature.arguments.len() } else { usize::MAX },
+            filler,
+            result_size,
+            eax_size: if matches!(placement.result, Return::Eax | Return::EdxEax) { result_size } else { 0 },
+            result_signed: result.and_then(|ty| ty.as_scalar()).is_some_and(Scalar::is_signed),
+            st0_size,
+            frame_bytes,
+            align_mask: !(align - 1),
+            uses_xmm,
+            route,
+            placement,
+        })
     }
 
     /// Where everything goes.
@@ -126,95 +137,10 @@ impl Plan {
         self.st0_size
     }
 
-    fn add_argument(&mut self, signature: &Signature, index: usize, dialect: Dialect) {
-        let (ty, location, size) = (&signature.arguments[index], self.placement.arguments[index], self.sizes[index]);
-        let start = Frame::offset_of(location) as u32;
-        let piece = |from, to| Word { argument: index as u32, from, to: start + to };
-        let mut add = |at, kind| self.moves.push(Move { at, kind });
-        match location {
-            Location::Xmm { count, .. } => {
-                self.uses_xmm = true;
-                (0..count).for_each(|part| add(piece(part * size / count, 16 * part), MoveKind::Bytes(size / count)));
-            }
-            Location::Pointer(_) => {
-                let align = ty.layout(dialect).align;
-                add(piece(0, 0), MoveKind::Indirect { copy: Frame::STACK as u32 + self.frame_bytes, align });
-                self.frame_bytes += size + align;
-            }
-            _ if signature.promotion(index) == Some(Scalar::Double) => add(piece(0, 0), MoveKind::FloatToDouble),
-            _ if size > SMALL_ARGUMENT => add(piece(0, 0), MoveKind::Bytes(size)),
-            Location::Value(_) => {
-                let whole = size & !3;
-                self.words.extend((0..whole / 4).map(|word| piece(4 * word, 4 * word)));
-                match (size % 4, ty.as_scalar().is_some_and(Scalar::is_signed)) {
-                    (0, _) => {}
-                    (1, signed) => add(piece(whole, whole), if signed { MoveKind::I8 } else { MoveKind::U8 }),
-                    (2, signed) => add(piece(whole, whole), if signed { MoveKind::I16 } else { MoveKind::U16 }),
-                    (tail, _) => add(piece(whole, whole), MoveKind::Bytes(tail)),
-                }
-            }
-        }
-    }
-
-    /// The number of arguments.
     #[inline]
-    pub(crate) fn arity(&self) -> usize {
-        self.sizes.len()
-    }
-
-    /// The size of an argument, before any promotion.
-    #[inline]
-    pub(crate) fn argument_size(&self, index: usize) -> usize {
-        self.sizes[index] as usize
-    }
-
-    /// Puts the arguments and the hidden result pointer in their places.
-    ///
-    /// # Safety
-    /// `frame` has room for a [`Frame`] and `frame_bytes` more; `arguments` has a valid pointer for each argument.
-    #[inline(always)]
-    pub(crate) unsafe fn fill(&self, frame: *mut u8, arguments: *const *const u8, result: *mut u8) {
-        // SAFETY: every offset was derived from the sizes of these arguments and of this frame.
-        unsafe {
-            let ends =
-                |at: &Word| ((*arguments.add(at.argument as usize)).add(at.from as usize), frame.add(at.to as usize));
-            frame.add(self.hidden_pointer as usize).cast::<*mut u8>().write(result);
-            for word in &self.words {
-                let (from, to) = ends(word);
-                to.cast::<u32>().write(from.cast::<u32>().read_unaligned());
-            }
-            for Move { at, kind } in &self.moves {
-                let (from, to) = ends(at);
-                let extended = match *kind {
-                    MoveKind::I8 => i32::from(from.cast::<i8>().read()),
-                    MoveKind::U8 => i32::from(from.read()),
-                    MoveKind::I16 => i32::from(from.cast::<i16>().read_unaligned()),
-                    MoveKind::U16 => i32::from(from.cast::<u16>().read_unaligned()),
-                    _ => {
-                        self.move_unusual(frame, at.argument, kind, from, to);
-                        continue;
-                    }
-                };
-                to.cast::<i32>().write(extended);
-            }
-        }
-    }
-
-    #[inline(never)]
-    unsafe fn move_unusual(&self, frame: *mut u8, argument: u32, kind: &MoveKind, from: *const u8, to: *mut u8) {
-        // SAFETY: as for `fill`, the only caller.
-        unsafe {
-            match *kind {
-                MoveKind::FloatToDouble => to.cast::<f64>().write_unaligned(from.cast::<f32>().read_unaligned().into()),
-                MoveKind::Bytes(count) => ptr::copy_nonoverlapping(from, to, count as usize),
-                MoveKind::Indirect { copy, align } => {
-                    let copy = frame.add(copy as usize).map_addr(|address| address.next_multiple_of(align as usize));
-                    ptr::copy_nonoverlapping(from, copy, self.argument_size(argument as usize));
-                    to.cast::<*mut u8>().write(copy);
-                }
-                _ => unreachable!("`fill` extends narrow integers itself"),
-            }
-        }
+    #[track_caller]
+    pub(crate) fn check_arity(&self, arguments: &[*const u8]) {
+        assert!(arguments.len() == self.placement.arguments.len(), "the number of arguments is not the signature's");
     }
 
     /// Copies a result that came back in registers to `result`, writing exactly its size.
@@ -223,31 +149,46 @@ impl Plan {
     /// `result` has room for the result, and the part of `exit` that holds it is initialised.
     #[inline(always)]
     pub unsafe fn read_result(&self, exit: *const Exit, result: *mut u8) {
-        let size = self.result_size as usize;
-        // SAFETY: the placement says which registers were saved, and no more than `size` bytes are written.
+        // SAFETY: the placement says which registers were saved, and no more than the result's size is written.
         unsafe {
-            let copy = |from: *const u8, size: usize| match size {
-                4 => ptr::copy_nonoverlapping(from, result, 4),
-                8 => ptr::copy_nonoverlapping(from, result, 8),
-                1 => ptr::copy_nonoverlapping(from, result, 1),
-                2 => ptr::copy_nonoverlapping(from, result, 2),
-                _ => ptr::copy_nonoverlapping(from, result, 10),
-            };
-            match self.placement.result {
-                Return::Eax => copy((&raw const (*exit).eax).cast(), size),
-                Return::EdxEax => result.cast::<[u32; 2]>().write_unaligned([(*exit).eax, (*exit).edx]),
-                Return::St0(_) => copy((&raw const (*exit).st0).cast(), size),
-                Return::Xmm(count) => gather((&raw const (*exit).xmm).cast(), result, size, count as usize),
-                Return::Void | Return::Memory(_) => {}
+            if self.st0_size != 0 {
+                let st0 = (&raw const (*exit).st0).cast();
+                match self.st0_size {
+                    4 => ptr::copy_nonoverlapping(st0, result, 4),
+                    8 => ptr::copy_nonoverlapping(st0, result, 8),
+                    _ => ptr::copy_nonoverlapping(st0, result, 10),
+                }
+            } else if let Return::Xmm(count) = self.placement.result {
+                gather((&raw const (*exit).xmm).cast(), result, self.result_size as usize, count as usize);
+            } else {
+                self.store_integer_result((*exit).eax, (*exit).edx, result);
             }
         }
     }
 
-    /// Extends a narrow result in EAX to the whole register.
-    #[inline]
-    pub(crate) fn extend_result(&self, eax: u32) -> u32 {
-        let unused = 32 - 8 * self.result_size;
-        if self.result_signed { ((eax << unused) as i32 >> unused) as u32 } else { eax << unused >> unused }
+    /// Stores as much of EAX and EDX as is the result, which may be nothing.
+    #[inline(always)]
+    pub(crate) unsafe fn store_integer_result(&self, eax: u32, edx: u32, result: *mut u8) {
+        // Tests of single bits, commonest first, since a `match` would become an indirect jump.
+        let has = |bit: u32| self.eax_size & bit != 0;
+        // SAFETY: the caller gives room for the result.
+        unsafe {
+            if has(4) {
+                result.cast::<u32>().write_unaligned(eax);
+                return;
+            }
+            cold_path();
+            if self.eax_size == 0 {
+                return;
+            }
+            if has(8) {
+                result.cast::<[u32; 2]>().write_unaligned([eax, edx]);
+            } else if has(2) {
+                result.cast::<u16>().write_unaligned(eax as u16);
+            } else {
+                result.write(eax as u8);
+            }
+        }
     }
 
     /// The hidden result pointer in `frame`, or a meaningless value if the signature has none.
@@ -257,8 +198,21 @@ impl Plan {
     #[inline]
     pub unsafe fn hidden_pointer(&self, frame: *const Frame) -> *mut u8 {
         // SAFETY: the offset is that of a register in the frame or of a stack argument.
-        unsafe { frame.byte_add(self.hidden_pointer as usize).cast::<*mut u8>().read() }
+        unsafe { frame.byte_add(self.filler.hidden_pointer as usize).cast::<*mut u8>().read() }
     }
+}
+
+/// Whether there are arguments, each is one word, and they go in order to ECX and EDX, if to any register, and then
+/// to the stack, with nothing else passed. Most of the Windows API is like that.
+fn are_words_in_order(signature: &Signature, dialect: Dialect, placement: &Placement) -> bool {
+    let count = signature.arguments.len();
+    let registers = count.saturating_sub(placement.stack_bytes as usize / 4).min(2);
+    let slots = [Slot::Ecx, Slot::Edx].into_iter().take(registers).chain((0..).step_by(4).map(Slot::Stack));
+    let is_word = |index: usize| signature.arguments[index].size(dialect) == 4 && signature.promotion(index).is_none();
+    count > 0
+        && !matches!(placement.result, Return::Memory(_))
+        && (0..count).all(is_word)
+        && placement.arguments.iter().zip(slots).all(|(location, slot)| *location == Location::Value(slot))
 }
 
 /// Joins the low parts of `count` XMM registers into a value of `size` bytes. `value` may be `registers` itself.
@@ -268,3 +222,7 @@ pub(crate) unsafe fn gather(registers: *const u8, value: *mut u8, size: usize, c
     // SAFETY: the caller gives `count` registers and `size` bytes; going upwards, no part is overwritten unread.
     (0..count).for_each(|index| unsafe { ptr::copy(registers.add(16 * index), value.add(part * index), part) });
 }
+
+/// Tells the optimiser to lay out the other branch as the straight path.
+#[cold]
+pub(crate) fn cold_path() {}

@@ -5,15 +5,16 @@ use std::io;
 use std::marker::PhantomData;
 use std::mem::offset_of;
 use std::ptr::NonNull;
+use std::sync::Arc;
 
 use crate::Address;
 use crate::frame::{Exit, Frame, transfer_st0};
 use crate::trampoline::Trampoline;
 
 #[repr(C)]
-struct Activation {
-    exit: Exit,
-    frame: Frame,
+pub(crate) struct Activation {
+    pub(crate) exit: Exit,
+    pub(crate) frame: Frame,
 }
 
 /// One call of a probe, in progress. Unless told otherwise it pops nothing and leaves the x87 stack alone.
@@ -46,6 +47,8 @@ impl Entry<'_> {
 /// What a trampoline runs.
 #[repr(C)]
 pub(crate) struct Handler {
+    /// First, because the trampoline jumps through it.
+    entry: unsafe extern "C" fn(),
     run: unsafe extern "fastcall" fn(*const (), NonNull<Activation>),
     closure: *const (),
 }
@@ -56,7 +59,7 @@ impl Handler {
             eprintln!("callconv-thunk: a callback was called after it was dropped");
             std::process::abort()
         }
-        Self { run: complain, closure: std::ptr::null() }
+        Self { entry: entry::<false>, run: complain, closure: std::ptr::null() }
     };
 }
 
@@ -65,18 +68,29 @@ impl Handler {
 pub struct Probe<'a> {
     // Dropped first, so that it never points to a freed closure.
     trampoline: Trampoline,
-    _closure: std::sync::Arc<dyn Send + Sync + 'a>,
+    _closure: Arc<dyn Send + Sync + 'a>,
 }
 
 impl<'a> Probe<'a> {
     /// Fails only if the system gives no executable memory.
     pub fn new<F: Fn(Entry<'_>) + Send + Sync + 'a>(closure: F) -> io::Result<Self> {
-        unsafe extern "fastcall" fn run<F: Fn(Entry<'_>)>(closure: *const (), activation: NonNull<Activation>) {
+        Self::with_entry(entry::<true>, move |activation| closure(Entry { activation, lifetime: PhantomData }))
+    }
+
+    /// `closure` is given what `entry` has set up.
+    pub(crate) fn with_entry<F>(entry: unsafe extern "C" fn(), closure: F) -> io::Result<Self>
+    where
+        F: Fn(NonNull<Activation>) + Send + Sync + 'a,
+    {
+        unsafe extern "fastcall" fn run<F: Fn(NonNull<Activation>)>(
+            closure: *const (),
+            activation: NonNull<Activation>,
+        ) {
             // SAFETY: the pointer was made from this very type, and the probe keeps it alive.
-            unsafe { (*closure.cast::<F>())(Entry { activation, lifetime: PhantomData }) }
+            unsafe { (*closure.cast::<F>())(activation) }
         }
-        let closure = std::sync::Arc::new(closure);
-        let trampoline = Trampoline::new(Handler { run: run::<F>, closure: std::sync::Arc::as_ptr(&closure).cast() })?;
+        let closure = Arc::new(closure);
+        let trampoline = Trampoline::new(Handler { entry, run: run::<F>, closure: Arc::as_ptr(&closure).cast() })?;
         Ok(Self { trampoline, _closure: closure })
     }
 
@@ -86,6 +100,9 @@ impl<'a> Probe<'a> {
     }
 }
 
+/// With `WHOLE` it saves and loads every register, and clears the [`Exit`]. Without, it saves only ECX and EDX, and
+/// loads only EAX, EDX and ST0; the rest of the [`Activation`] is uninitialised.
+///
 /// ```text
 ///          stack arguments
 ///          return address        \
@@ -96,18 +113,23 @@ impl<'a> Probe<'a> {
 /// ESP ->   Exit
 /// ```
 #[unsafe(naked)]
-pub(crate) unsafe extern "C" fn probe_entry() {
+pub(crate) unsafe extern "C" fn entry<const WHOLE: bool>() {
     naked_asm!(
-        "push ebp", "push edi", "push esi", "push ebx",
-        "push edx", "push ecx", "push eax",
-        "sub esp, {frame} + 16 * 6",
+        "sub esp, {handler}",
+        "mov [esp + {ecx_in}], ecx",
+        "mov [esp + {edx_in}], edx",
+        ".if {whole}",
+        "mov [esp + {eax_in}], eax",
+        "mov [esp + {saved}], ebx",
+        "mov [esp + {saved} + 4], esi",
+        "mov [esp + {saved} + 8], edi",
+        "mov [esp + {saved} + 12], ebp",
         ".irp n, 0, 1, 2, 3, 4, 5",
-        "movups [esp + {frame} + 16 * \\n], xmm\\n",
+        "movups [esp + {xmm_in} + 16 * \\n], xmm\\n",
+        "xorps xmm\\n, xmm\\n",
+        "movups [esp + 16 * \\n], xmm\\n",
         ".endr",
-        "xorps xmm0, xmm0",
-        ".irp n, 0, 1, 2, 3, 4, 5",
-        "movups [esp + 16 * \\n], xmm0",
-        ".endr",
+        ".endif",
         "mov eax, [esp + {handler}]",
         "mov ecx, [eax + {closure}]",
         "mov edx, esp",
@@ -116,6 +138,7 @@ pub(crate) unsafe extern "C" fn probe_entry() {
         "test ecx, ecx",
         "jnz 3f",
         "2:",
+        ".if {whole}",
         ".irp n, 0, 1, 2, 3",
         "movups xmm\\n, [esp + {xmm} + 16 * \\n]",
         ".endr",
@@ -123,6 +146,7 @@ pub(crate) unsafe extern "C" fn probe_entry() {
         "mov esi, [esp + {saved} + 4]",
         "mov edi, [esp + {saved} + 8]",
         "mov ebp, [esp + {saved} + 12]",
+        ".endif",
         // Move the return address over the last popped word. A real `ret` keeps the branch predictor in step.
         "mov ecx, [esp + {popped}]",
         "mov eax, [esp + {return_address}]",
@@ -135,7 +159,11 @@ pub(crate) unsafe extern "C" fn probe_entry() {
         "3:",
         transfer_st0!("fld", "[esp + {st0}]", "ecx"),
         "jmp 2b",
-        frame = const offset_of!(Activation, frame),
+        whole = const WHOLE as u8,
+        xmm_in = const offset_of!(Activation, frame.xmm),
+        eax_in = const offset_of!(Activation, frame.eax),
+        ecx_in = const offset_of!(Activation, frame.ecx),
+        edx_in = const offset_of!(Activation, frame.edx),
         handler = const offset_of!(Activation, frame.handler),
         saved = const offset_of!(Activation, frame.saved),
         return_address = const offset_of!(Activation, frame.return_address),
@@ -150,4 +178,4 @@ pub(crate) unsafe extern "C" fn probe_entry() {
     )
 }
 
-const _: () = assert!(size_of::<Exit>() == 16 * 6, "`probe_entry` clears an Exit with six stores");
+const _: () = assert!(size_of::<Exit>() == 16 * 6, "`entry` clears an Exit with six stores");

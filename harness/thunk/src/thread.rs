@@ -8,6 +8,9 @@ use crate::frame::jump_if_x87_empty;
 
 pub(crate) const PAGE: usize = 4096;
 
+/// So much stack can be taken in one step with no fear of skipping the guard page.
+pub(crate) const UNPROBED_STACK: u32 = PAGE as u32 / 2;
+
 /// Offsets in the thread information block, at FS.
 const STACK_TOP: usize = 0x04;
 const LAST_ERROR: usize = 0x34;
@@ -38,9 +41,10 @@ pub(crate) fn stack_top() -> usize {
     read_thread_block::<STACK_TOP>() as usize
 }
 
-/// Touches the next `bytes` of stack in order. Windows grows a stack only one page at a time.
+/// Touches in order the stack that a frame of this size and alignment may take. Windows grows a stack only one page
+/// at a time.
 #[inline]
-pub(crate) fn commit_stack(bytes: u32) {
+pub(crate) fn commit_stack(frame_bytes: u32, align_mask: u32) {
     #[cold]
     #[inline(never)]
     fn touch(pages: usize) {
@@ -50,7 +54,8 @@ pub(crate) fn commit_stack(bytes: u32) {
         }
         black_box(&mut page);
     }
-    if bytes as usize > PAGE / 2 {
+    let bytes = frame_bytes.saturating_add(!align_mask);
+    if bytes > UNPROBED_STACK {
         touch(bytes as usize / PAGE + 1);
     }
 }

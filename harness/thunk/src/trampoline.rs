@@ -11,7 +11,7 @@ use windows_sys::Win32::System::Memory::{
 };
 
 use crate::Address;
-use crate::probe::{Handler, probe_entry};
+use crate::probe::Handler;
 
 /// A block is this much code and then as much data: 64 KiB, the unit in which Windows hands out addresses.
 const HALF_BLOCK: usize = 32 * 1024;
@@ -21,7 +21,7 @@ const STUB: usize = 16;
 /// The oldest is reused first, so that a call through a stale address most likely meets [`Handler::DROPPED`].
 static UNUSED: Mutex<VecDeque<Address>> = Mutex::new(VecDeque::new());
 
-/// `push <its handler>; jmp probe_entry`
+/// `push <its handler>; jmp [<its handler>]`
 pub(crate) struct Trampoline(Address);
 
 impl Trampoline {
@@ -63,9 +63,8 @@ fn new_block() -> io::Result<Address> {
         }
         for stub in (block as usize..block as usize + HALF_BLOCK).step_by(STUB) {
             let mut code = [0xCC; STUB];
-            (code[0], code[5]) = (0x68, 0xE9);
-            code[1..5].copy_from_slice(&(stub + HALF_BLOCK).to_le_bytes());
-            code[6..10].copy_from_slice(&(probe_entry as *const () as usize).wrapping_sub(stub + 10).to_le_bytes());
+            let [a, b, c, d] = (stub + HALF_BLOCK).to_le_bytes();
+            code[..11].copy_from_slice(&[0x68, a, b, c, d, 0xFF, 0x25, a, b, c, d]);
             (stub as *mut [u8; STUB]).write(code);
         }
         if VirtualProtect(block, HALF_BLOCK, PAGE_EXECUTE_READ, &mut 0) == 0 {

@@ -1,0 +1,221 @@
+//! The guard's two halves: the way into the callee, and the way back.
+
+use std::arch::naked_asm;
+use std::mem::offset_of;
+
+use super::{SENTINELS, Seen, State};
+use crate::damage::MXCSR_CONTROL_BITS;
+use crate::frame::{Frame, jump_if_x87_empty, load_vector_arguments, transfer_st0};
+use crate::recovery;
+
+/// What fills the 64 bytes above the arguments.
+static CANARIES: [u32; 4] = [0xCAFE_D00D; 4];
+
+macro_rules! seen {
+    ($($field:tt)+) => { offset_of!(State, seen) + offset_of!(Seen, $($field)+) };
+}
+
+/// Microsoft's linker lists the handlers that Windows may run; an unlisted one ends the process instead.
+#[cfg(target_env = "msvc")]
+macro_rules! list_handler {
+    () => {
+        ".safeseh {handler}"
+    };
+}
+#[cfg(not(target_env = "msvc"))]
+macro_rules! list_handler {
+    () => {
+        ""
+    };
+}
+
+/// ```text
+///            return address, EBP, EBX, ESI, EDI
+///            address of the State
+///            our handler
+/// FS:[0] ->  previous handler record
+///            copies that go by pointer, the gap, 64 bytes of canaries
+///            stack arguments                     ESP at the call
+///            Frame: register arguments           ESP while it is filled
+/// ```
+#[unsafe(naked)]
+pub(super) unsafe extern "fastcall" fn enter(state: *mut State) {
+    naked_asm!(
+        list_handler!(),
+        "push ebp", "push ebx", "push esi", "push edi",
+        "mov edi, ecx",
+        "push edi",
+        "lea eax, [{handler}]",
+        "push eax",
+        "push dword ptr fs:[0]",
+        "mov fs:[0], esp",
+        "mov [edi + {record}], esp",
+        "fnstcw [edi + {control_word}]",
+        "stmxcsr [edi + {mxcsr}]",
+        "sub esp, [edi + {frame_bytes}]",
+        "and esp, [edi + {align_mask}]",
+        "sub esp, [edi + {misalignment}]",
+        "mov [edi + {arguments}], esp",
+        "sub esp, {header}",
+        "mov eax, esp",
+        "mov ecx, [edi + {fill_arguments}]",
+        "mov edx, [edi + {fill_arguments} + 4]",
+        "push dword ptr [edi + {fill_arguments} + 8]",
+        "push eax",
+        "call [edi + {fill}]",
+        "mov ecx, [edi + {stack_bytes}]",
+        "movups xmm7, [{canary}]",
+        ".irp n, 0, 1, 2, 3",
+        "movups [esp + {header} + ecx + 16 * \\n], xmm7",
+        ".endr",
+        load_vector_arguments!(),
+        "mov eax, [esp + {eax}]",
+        "mov ecx, [esp + {ecx}]",
+        "mov edx, [esp + {edx}]",
+        "add esp, {header}",
+        "mov ebx, {ebx}", "mov esi, {esi}", "mov ebp, {ebp}",
+        "call [edi + {target}]",
+        "jmp {land}",
+        handler = sym recovery::on_exception,
+        land = sym land,
+        record = const seen!(record),
+        control_word = const seen!(control_word_before),
+        mxcsr = const seen!(mxcsr),
+        arguments = const seen!(arguments),
+        frame_bytes = const offset_of!(State, shape.frame_bytes),
+        align_mask = const offset_of!(State, shape.align_mask),
+        misalignment = const offset_of!(State, shape.misalignment),
+        stack_bytes = const offset_of!(State, shape.stack_bytes),
+        fill_arguments = const offset_of!(State, filling.arguments),
+        fill = const offset_of!(State, filling.fill),
+        target = const offset_of!(State, target),
+        header = const Frame::STACK,
+        eax = const offset_of!(Frame, eax),
+        ecx = const offset_of!(Frame, ecx),
+        edx = const offset_of!(Frame, edx),
+        canary = sym CANARIES,
+        ebx = const SENTINELS[0],
+        esi = const SENTINELS[1],
+        ebp = const SENTINELS[2],
+    )
+}
+
+/// The second half of [`enter`], reached after a return or a crash. Only FS can be believed here, so the stack
+/// stays untouched until ESP has been found again.
+#[unsafe(naked)]
+pub(crate) unsafe extern "C" fn land() {
+    naked_asm!(
+        // Step over any handler records that the callee left linked. XMM7 lends us a second register.
+        "movd xmm7, eax",
+        "lea eax, [{handler}]",
+        "mov ecx, fs:[0]",
+        "cmp [ecx + 4], eax",
+        "je 3f",
+        "2:",
+        "mov ecx, [ecx]",
+        "cmp [ecx + 4], eax",
+        "jne 2b",
+        "3:",
+        "mov ecx, [ecx + 8]",
+        "movd [ecx + {eax}], xmm7",
+        "mov [ecx + {edx}], edx",
+        "mov [ecx + {saved}], ebx",
+        "mov [ecx + {saved} + 4], esi",
+        "mov [ecx + {saved} + 8], edi",
+        "mov [ecx + {saved} + 12], ebp",
+        "mov edi, ecx",
+        "fnstcw [edi + {control_word_after}]",
+        "stmxcsr [edi + {mxcsr} + 4]",
+        "mov eax, esp",
+        "mov esp, [edi + {arguments}]",
+        "sub eax, esp",
+        "mov [edi + {popped}], eax",
+        "mov eax, fs:[0]",
+        "mov [edi + {handlers_after}], eax",
+        // Cheaper than reading the flags, and than clearing one that is clear.
+        "mov esi, edi",
+        "lodsb",
+        "sub esi, edi",
+        "mov [edi + {string_step}], esi",
+        "js 4f",
+        "2:",
+        "mov ecx, [edi + {stack_bytes}]",
+        "movups xmm7, [{canary}]",
+        ".irp n, 0, 1, 2, 3",
+        "movups [edi + {xmm} + 16 * \\n], xmm\\n",
+        "movups xmm\\n, [esp + ecx + 16 * \\n]",
+        "pcmpeqb xmm\\n, xmm7",
+        ".endr",
+        "pmovmskb eax, xmm0", "pmovmskb ebx, xmm1", "pmovmskb ecx, xmm2", "pmovmskb edx, xmm3",
+        "shl ebx, 16", "or eax, ebx", "mov [edi + {canaries}], eax",
+        "shl edx, 16", "or ecx, edx", "mov [edi + {canaries} + 4], ecx",
+        // The x87 instructions below could trap, unless the control word masks every exception. EBP is 0 if it is
+        // still the caller's and does; otherwise they run under one that does.
+        "movzx eax, word ptr [edi + {control_word}]",
+        "movzx ebp, word ptr [edi + {control_word_after}]",
+        "mov ecx, eax",
+        "or eax, {all_masked}",
+        "xor ecx, eax",
+        "xor ebp, eax",
+        "or ebp, ecx",
+        "jnz 5f",
+        "22:",
+        // EBX counts the x87 values.
+        "xor ebx, ebx",
+        "mov ecx, [edi + {st0_size}]",
+        "test ecx, ecx",
+        "jnz 6f",
+        // Count and drop the values that are left. Reading the status word is slow, so this pushes a zero onto the
+        // very register that is ST0: if that is in use, the zero arrives as a NaN.
+        "23:",
+        "fincstp",
+        "fldz",
+        "fucomip st, st(0)",
+        "jp 26f",
+        "fdecstp",
+        "mov [edi + {x87_depth}], ebx",
+        "mov eax, [edi + {mxcsr}]",
+        "xor eax, [edi + {mxcsr} + 4]",
+        "and eax, {mxcsr_control}",
+        "or eax, ebp",
+        "jnz 27f",
+        "24:",
+        "mov esp, [edi + {record}]",
+        "pop eax",
+        "mov fs:[0], eax",
+        "add esp, 8",
+        "pop edi", "pop esi", "pop ebx", "pop ebp",
+        "ret",
+        // The direction flag is set.
+        "4:", "cld", "jmp 2b",
+        // Mask the x87 exceptions.
+        "5:", "fnclex", "push eax", "fldcw [esp]", "jmp 22b",
+        // Save the result, if it is there.
+        "6:", jump_if_x87_empty!("23b"), transfer_st0!("fstp", "[edi + {st0}]", "ecx"), "inc ebx", "jmp 23b",
+        // One value has been dropped. The invalid operation was ours.
+        "26:", "fnclex", "inc ebx", "jmp 23b",
+        // Put the caller's modes back.
+        "27:", "fnclex", "fldcw [edi + {control_word}]", "ldmxcsr [edi + {mxcsr}]", "jmp 24b",
+        handler = sym recovery::on_exception,
+        eax = const seen!(exit.eax),
+        edx = const seen!(exit.edx),
+        xmm = const seen!(exit.xmm),
+        st0 = const seen!(exit.st0),
+        popped = const seen!(exit.popped),
+        saved = const seen!(saved_after),
+        arguments = const seen!(arguments),
+        record = const seen!(record),
+        handlers_after = const seen!(handlers_after),
+        string_step = const seen!(string_step),
+        control_word_after = const seen!(control_word_after),
+        canaries = const seen!(canaries),
+        control_word = const seen!(control_word_before),
+        mxcsr = const seen!(mxcsr),
+        x87_depth = const seen!(x87_depth),
+        stack_bytes = const offset_of!(State, shape.stack_bytes),
+        st0_size = const offset_of!(State, shape.st0_size),
+        canary = sym CANARIES,
+        all_masked = const 0x3F,
+        mxcsr_control = const MXCSR_CONTROL_BITS,
+    )
+}

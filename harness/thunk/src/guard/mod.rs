@@ -1,0 +1,182 @@
+//! The guarded call: it trusts nothing that the callee could have touched.
+
+mod assembly;
+
+use std::mem::MaybeUninit;
+
+use assembly::enter;
+pub(crate) use assembly::land;
+
+use crate::damage::{Crash, Damage, Guarded};
+use crate::frame::{Exit, Frame};
+use crate::plan::{GAP, cold_path};
+use crate::{Address, Plan, recovery, thread};
+
+/// What the callee finds in EBX, ESI and EBP. EDI holds the address of the [`State`].
+const SENTINELS: [u32; 3] = [0xB0B1_5EB3, 0x5151_5E51, 0xB9B9_5EB9];
+
+/// A function that writes a [`Frame`], with all of its arguments but the frame, which comes third.
+#[repr(C)]
+pub(crate) struct Filling {
+    fill: Address,
+    arguments: [usize; 3],
+}
+
+impl Filling {
+    /// Copies `bytes` to this offset in the frame.
+    #[inline]
+    pub(crate) fn with_bytes(bytes: *const u8, count: usize, offset: usize) -> Self {
+        unsafe extern "fastcall" fn copy(bytes: *const u8, count: usize, frame: *mut u8, offset: usize) {
+            // SAFETY: whoever makes the guarded call has given it a shape with room for the bytes.
+            unsafe { frame.add(offset).copy_from_nonoverlapping(bytes, count) }
+        }
+        Self { fill: copy as *const () as Address, arguments: [bytes as usize, count, offset] }
+    }
+}
+
+/// The stack that a guarded call needs.
+#[repr(C)]
+#[derive(Clone, Copy)]
+pub(crate) struct Shape {
+    /// The canaries start after this many bytes.
+    pub(crate) stack_bytes: u32,
+    pub(crate) frame_bytes: u32,
+    pub(crate) align_mask: u32,
+    /// How far below the aligned address the arguments start.
+    pub(crate) misalignment: u32,
+    /// The format in which to save ST0; 0 if it is not wanted.
+    pub(crate) st0_size: u32,
+}
+
+#[repr(C)]
+pub(crate) struct State {
+    shape: Shape,
+    target: Address,
+    filling: Filling,
+    pub(crate) crash: Option<Crash>,
+    seen: MaybeUninit<Seen>,
+}
+
+/// What the assembly saw before and after the call.
+#[repr(C)]
+struct Seen {
+    exit: Exit,
+    record: u32,
+    arguments: u32,
+    handlers_after: u32,
+    saved_after: [u32; 4],
+    /// How far a string instruction moved: 1, or -1 with the direction flag set.
+    string_step: i32,
+    x87_depth: u32,
+    /// The two are kept apart, or Rust would read them with one load, which stalls on two stores.
+    control_word_before: u16,
+    mxcsr: [u32; 2],
+    control_word_after: u16,
+    /// One bit for each canary byte that is intact.
+    canaries: [u32; 2],
+}
+
+/// Calls `target` with the frame that `filling` writes, and lets `take` read the registers that came back.
+///
+/// # Safety
+/// `filling` stays within `shape`, and calling `target` does nothing unsound that the guard does not repair.
+#[inline(always)]
+pub(crate) unsafe fn guarded(
+    target: Address,
+    shape: Shape,
+    filling: Filling,
+    take: impl FnOnce(&Exit),
+) -> Result<Guarded, Crash> {
+    thread::commit_stack(shape.frame_bytes, shape.align_mask);
+    let mut state = State { shape, target, filling, crash: None, seen: MaybeUninit::uninit() };
+    let address = &raw mut state;
+    // SAFETY: with these two set here, the assembly has written all of `seen` by the time that it returns.
+    let seen = unsafe {
+        let exit = &raw mut (*(*address).seen.as_mut_ptr()).exit;
+        ((*exit).st0, (*exit).st0_size) = ([0; 16], 0);
+        enter(address);
+        state.seen.assume_init_ref()
+    };
+    let last_error = thread::last_error();
+    if let Some(crash) = state.crash {
+        cold_path();
+        recovery::rearm_after(&crash);
+        return Err(crash);
+    }
+    take(&seen.exit);
+    let saved_before = [SENTINELS[0], SENTINELS[1], address as u32, SENTINELS[2]];
+    let changed = |index: usize| u8::from(saved_before[index] != seen.saved_after[index]) << index;
+    let damage = Damage {
+        registers: changed(0) | changed(1) | changed(2) | changed(3),
+        direction_flag: seen.string_step < 0,
+        handler_chain: seen.handlers_after != seen.record,
+        control_word: [seen.control_word_before, seen.control_word_after],
+        mxcsr: seen.mxcsr,
+        canaries: !(u64::from(seen.canaries[0]) | u64::from(seen.canaries[1]) << 32),
+    };
+    Ok(Guarded { popped: seen.exit.popped, x87_depth: seen.x87_depth, last_error, damage })
+}
+
+impl Shape {
+    /// The stack for `stack_bytes` of ready-made arguments.
+    pub(crate) fn of_bytes(stack_bytes: u32, misalignment: u32) -> Self {
+        Self { stack_bytes, frame_bytes: stack_bytes + GAP, align_mask: !63, misalignment, st0_size: 0 }
+    }
+}
+
+impl Plan {
+    /// Like [`Self::call`], but it also checks and restores everything that a callee must keep, and turns a crash
+    /// into an error. The callee's own exception handlers run first. [`Guarded::faults`] gives the verdict.
+    ///
+    /// # Safety
+    /// As for [`Self::call`]. A callee that crashed may have left its own data broken or a lock held.
+    ///
+    /// # Panics
+    /// If the number of arguments is not the signature's.
+    #[inline]
+    pub unsafe fn call_guarded(
+        &self,
+        target: Address,
+        arguments: &[*const u8],
+        result: *mut u8,
+    ) -> Result<Guarded, Crash> {
+        let shape = Shape {
+            stack_bytes: self.placement().stack_bytes,
+            frame_bytes: self.frame_bytes,
+            align_mask: self.align_mask,
+            misalignment: 0,
+            st0_size: self.st0_size,
+        };
+        self.check_arity(arguments);
+        let arguments = [&raw const self.filler as usize, arguments.as_ptr() as usize, result as usize];
+        let filling = Filling { fill: self.filler.fill as Address, arguments };
+        // SAFETY: the shape is this plan's own, and the caller vouches for the rest.
+        unsafe { guarded(target, shape, filling, |exit| self.read_result(exit, result)) }
+    }
+}
+
+/// Calls a function whose arguments are these words on the stack, under the guard, and gives its EAX.
+///
+/// # Safety
+/// As for [`Plan::call_guarded`].
+pub unsafe fn call_words<const N: usize>(target: Address, words: [usize; N]) -> Result<(u32, Guarded), Crash> {
+    let filling = Filling::with_bytes(words.as_ptr().cast(), 4 * N, Frame::STACK);
+    let mut eax = 0;
+    // SAFETY: the shape has room for the words, and the caller vouches for the target.
+    let guarded = unsafe { guarded(target, Shape::of_bytes(4 * N as u32, 0), filling, |exit| eax = exit.eax) };
+    guarded.map(|guarded| (eax, guarded))
+}
+
+/// Runs `work` under the guard. A panic in it aborts.
+///
+/// # Safety
+/// After a crash the frames of `work` are abandoned without being dropped; nothing may depend on their drops.
+pub unsafe fn guard_closure<R, F: FnOnce() -> R>(work: F) -> Result<(R, Guarded), Crash> {
+    extern "C" fn run<R, F: FnOnce() -> R>((work, outcome): &mut (Option<F>, Option<R>)) {
+        *outcome = work.take().map(|work| work());
+    }
+    let mut job = (Some(work), None);
+    // SAFETY: `run` takes that one pointer.
+    let (_, guarded) = unsafe { call_words(run::<R, F> as *const () as Address, [&raw mut job as usize]) }?;
+    Ok((job.1.expect("the closure has run"), guarded))
+}
