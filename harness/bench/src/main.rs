@@ -1,0 +1,21 @@
+//! Times the thunk core beside libffi. `ci/bench-calls` runs it twice: for the C source of the random callees, and
+//! then on the DLL that it has built from that and from `c/`.
+
+use std::process::ExitCode;
+
+#[cfg(all(windows, target_arch = "x86"))]
+mod calls;
+
+fn main() -> ExitCode {
+    #[cfg(all(windows, target_arch = "x86"))]
+    let outcome = calls::run(&std::env::args().skip(1).collect::<Vec<_>>());
+    #[cfg(not(all(windows, target_arch = "x86")))]
+    let outcome: Result<(), _> = Err("this is a 32-bit Windows program: run ci/bench-calls");
+    outcome.map_or_else(
+        |error| {
+            eprintln!("callconv-bench: {error}");
+            ExitCode::from(2)
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
