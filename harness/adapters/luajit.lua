@@ -35,6 +35,18 @@ local function parse(text)
   return request
 end
 
+-- What LuaJIT itself refuses, before any call is made.
+local refusals = {
+  ["NYI: cannot call"] = "LuaJIT refuses so many bytes of arguments",
+  ["cannot convert 'function'"] = "LuaJIT refuses a callback with so many arguments",
+  ["invalid value near ':'"] = "LuaJIT refuses a 64-bit bitfield",
+}
+local function refusal(message)
+  for text, reason in pairs(refusals) do
+    if message:find(text, 1, true) then return "decline " .. reason end
+  end
+end
+
 local jobs, callback = {}, nil
 
 -- Answers requests until one says to return from a callback.
@@ -46,7 +58,7 @@ local function serve(answer)
       local request = parse(text)
       return jobs[request.job](request)
     end)
-    answer = ok and outcome or "error " .. outcome
+    answer = ok and outcome or refusal(outcome) or "error " .. outcome
   end
 end
 jit.off(serve) -- The manual asks for this wherever a C call may call back.

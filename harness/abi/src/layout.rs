@@ -120,7 +120,8 @@ impl Type {
             match (*extent, ty) {
                 (Extent::Bits(0), _) => {}
                 (Extent::Bits(width), Self::Scalar(scalar)) => {
-                    visit(leaf(*scalar, dialect, base + offset, Some((lowest_bit, width))), trail);
+                    let unit = leaf(*scalar, dialect, base + offset, Some((lowest_bit, width)));
+                    visit(Leaf { size: unit.size.min(self.size(dialect) - offset), ..unit }, trail);
                 }
                 (Extent::Array(count), _) => (0..count).for_each(|element| {
                     trail.enter(Step::Element(element));
@@ -180,7 +181,11 @@ impl Record {
         // The storage unit that the previous bitfield left open: its size in bytes and the bits taken.
         let mut open_unit: Option<(u32, u32)> = None;
         for (index, member) in self.members().iter().enumerate() {
-            let layout = member.ty.layout(dialect);
+            let mut layout = member.ty.layout(dialect);
+            // Once a record asks for any alignment, all that it has counts as asked for wherever it is a member.
+            if member.ty.as_record().is_some_and(|record| record.align().is_some()) {
+                layout.required_align = layout.align;
+            }
             let mut align = self.pack().map_or(layout.align, |pack| layout.align.min(pack));
             if dialect == Dialect::Msvc {
                 align = align.max(layout.required_align);
@@ -195,7 +200,9 @@ impl Record {
                     continue;
                 }
                 (Extent::Bits(width), _) if self.kind() == RecordKind::Struct => open_unit = Some((size, width)),
+                // In a union, Microsoft ignores a bitfield's alignment, and GCC the unused bytes of its unit.
                 (Extent::Bits(_), _) if dialect == Dialect::Msvc => align = 1,
+                (Extent::Bits(width), _) => size = width.div_ceil(8),
                 _ => {}
             }
             let offset = if self.kind() == RecordKind::Union { 0 } else { round_up(whole.size, align) };

@@ -1,7 +1,7 @@
 //! How far the model can be trusted for a signature.
 
 use crate::placement::{homogeneous_parts, is_register_sized, lone_float};
-use crate::{Convention, Dialect, Leaf, Scalar, Signature, Type};
+use crate::{Convention, Dialect, Leaf, RecordKind, Scalar, Signature, Type};
 
 impl Type {
     /// Whether it is floating-point, or a struct that only wraps one floating-point value.
@@ -27,6 +27,9 @@ impl Signature {
             ty.contains(&|inner| inner.as_scalar().is_some_and(|scalar| !scalar.is_integer()))
                 && !ty.is_homogeneous(dialect)
         };
+        let is_over_aligned_union =
+            |ty: &Type| ty.as_record().is_some_and(|it| it.kind() == RecordKind::Union && it.align() > Some(4));
+        let fixed = self.fixed.unwrap_or(usize::MAX).min(self.arguments.len());
         let starts_with_pointer = self.arguments.first() == Some(&Scalar::Pointer.into());
         match self.effective_convention() {
             _ if self.method && !starts_with_pointer => Some("a method's first argument must be `this`"),
@@ -39,6 +42,9 @@ impl Signature {
             }
             _ if self.fixed.is_some() && self.arguments.iter().any(|ty| ty.holds(Scalar::M128)) => {
                 Some("compilers disagree on __m128 in a variadic call")
+            }
+            _ if dialect == Dialect::Msvc && self.arguments[fixed..].iter().any(is_over_aligned_union) => {
+                Some("clang passes only part of some over-aligned unions through `...`")
             }
             _ => None,
         }
@@ -66,7 +72,7 @@ impl Signature {
         // Without these, the two dialects run the same layout rules on the same sizes.
         let may_differ = |ty: &Type| match ty {
             Type::Scalar(scalar) => *scalar == Scalar::LongDouble,
-            Type::Record(record) => record.pack().is_some() || record.kind() == crate::RecordKind::Union,
+            Type::Record(record) => record.pack().is_some() || record.kind() == RecordKind::Union,
         };
         Dialect::ALL.iter().all(|dialect| self.unpromised(*dialect).is_none())
             && self.types().all(|ty| !ty.contains(&may_differ) || leaves(ty, Dialect::Gnu) == leaves(ty, Dialect::Msvc))

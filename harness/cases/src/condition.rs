@@ -3,13 +3,13 @@
 use std::fmt;
 use std::str::FromStr;
 
-use callconv_abi::{Convention, Dialect, Type};
+use callconv_abi::{Check, Convention, Dialect, Scalar, Signature, Type};
 use enumset::EnumSet;
 use serde::{Deserialize, Serialize};
 
 use crate::{Case, Class, Direction, Scenario, Trait};
 
-/// A set of types, written like `int64 | double`, `any`, `struct with union` or `... float`.
+/// A set of types, written like `int64 | double`, `any but void`, `struct with union` or `... float`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Pattern {
@@ -34,6 +34,15 @@ impl Pattern {
             && (self.traits.is_empty() || ty.is_some_and(|ty| Trait::of(ty, dialect).is_superset(self.traits)))
     }
 
+    fn includes(&self, other: &Self) -> bool {
+        self.classes.is_superset(other.classes) && other.traits.is_superset(self.traits) && (other.variadic || !self.variadic)
+    }
+
+    /// Whether a plain `int` matches it.
+    fn is_filler(&self) -> bool {
+        self.classes.contains(Class::Int) && self.traits.is_empty()
+    }
+
     fn is_any(&self) -> bool {
         *self == Self::default()
     }
@@ -46,15 +55,21 @@ impl Pattern {
 
 impl fmt::Display for Pattern {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (mut left, mut groups) = (self.classes, Vec::new());
-        for (name, classes) in Self::groups() {
-            if left.is_superset(classes) {
-                left -= classes;
-                groups.push(name.to_owned());
+        let list = |mut left: EnumSet<Class>| {
+            let mut names = Vec::new();
+            for (name, classes) in Self::groups() {
+                if left.is_superset(classes) {
+                    left -= classes;
+                    names.push(name.to_owned());
+                }
             }
-        }
-        groups.extend(left.iter().map(|class| class.to_string()));
-        write!(f, "{}{}", if self.variadic { "... " } else { "" }, groups.join(" | "))?;
+            names.extend(left.iter().map(|class| class.to_string()));
+            names.join(" | ")
+        };
+        let wider = Self::groups().into_iter().filter(|(_, classes)| classes.is_superset(self.classes) && *classes != self.classes);
+        let negatives = wider.map(|(name, classes)| format!("{name} but {}", list(classes - self.classes)));
+        let shortest = [list(self.classes)].into_iter().chain(negatives).min_by_key(String::len).unwrap_or_default();
+        write!(f, "{}{shortest}", if self.variadic { "... " } else { "" })?;
         let traits: Vec<String> = self.traits.iter().map(|name| name.to_string()).collect();
         if traits.is_empty() { Ok(()) } else { write!(f, " with {}", traits.join(", ")) }
     }
@@ -72,8 +87,12 @@ impl FromStr for Pattern {
             None => word.parse::<Class>().map(EnumSet::only).map_err(|_| format!("`{word}` is not a class of types")),
         };
         let known_trait = |word: &str| word.parse::<Trait>().map_err(|_| format!("`{word}` is not a trait of structs"));
+        let list = |text: &str| text.split('|').map(str::trim).map(class).collect::<Result<EnumSet<Class>, _>>();
         Ok(Self {
-            classes: classes.split('|').map(str::trim).map(class).collect::<Result<_, _>>()?,
+            classes: match classes.split_once(" but ") {
+                Some((some, others)) => list(some)? - list(others)?,
+                None => list(classes)?,
+            },
             traits: traits.split(',').map(str::trim).filter(|word| !word.is_empty()).map(known_trait).collect::<Result<_, _>>()?,
             variadic: after_dots.is_some(),
         })
@@ -140,14 +159,54 @@ impl Condition {
         }
     }
 
+    /// Drops the parts that any `int` would meet, if a more telling part remains. Such arguments only use up
+    /// registers, and other lists do that in countless other ways.
+    pub fn drop_fillers(&mut self) {
+        if self.arguments.iter().chain([&self.result]).any(|pattern| !pattern.is_filler()) {
+            self.arguments.retain(|pattern| !pattern.is_filler());
+            if self.result.is_filler() {
+                self.result = Pattern::default();
+            }
+        }
+    }
+
+    /// Whether every case that meets `other` meets this too.
+    pub fn includes(&self, other: &Self) -> bool {
+        let mut others = other.arguments.iter();
+        let flags = |it: &Self| [it.method, it.variadic, it.no_arguments];
+        self.direction == other.direction
+            && other.conventions.iter().all(|convention| self.conventions.contains(convention))
+            && self.admits_scenario(other.scenario)
+            && flags(self).into_iter().zip(flags(other)).all(|(own, theirs)| theirs || !own)
+            && self.result.includes(&other.result)
+            && self.arguments.iter().all(|pattern| others.any(|theirs| pattern.includes(theirs)))
+    }
+
+    /// Whether a failure of `case` at `failed` belongs to a fault that has this condition and fails `check`.
+    ///
+    /// The check must be the same, with one exception. When two sides disagree on how a struct comes back and no
+    /// argument moves to show it, one of them follows a stray pointer, and the symptom is a matter of luck.
+    pub fn covers(&self, check: Check, case: &Case, failed: Check) -> bool {
+        let with_result = |result| Signature { result, ..case.signature.clone() }.place(case.dialect).arguments;
+        let is_luck = || {
+            Class::records().is_superset(self.result.classes)
+                && with_result(None) == with_result(Some(Type::structure([Scalar::I32; 3])))
+        };
+        self.matches(case) && (check == failed || is_luck())
+    }
+
+    /// Every other scenario holds a plain call; a lookup holds none.
+    fn admits_scenario(&self, scenario: Scenario) -> bool {
+        self.scenario == scenario || self.scenario.is_plain() && scenario != Scenario::Lookup
+    }
+
     /// Whether `case` meets it.
     pub fn matches(&self, case: &Case) -> bool {
         let signature = &case.signature;
         let mut arguments = signature.arguments.iter().enumerate();
         self.direction == case.direction
             && self.conventions.contains(&signature.convention)
-            // Every other scenario holds a plain call; a lookup holds none.
-            && (self.scenario == case.scenario || self.scenario.is_plain() && case.scenario != Scenario::Lookup)
+            && self.admits_scenario(case.scenario)
             && (signature.method || !self.method)
             && (signature.fixed.is_some() || !self.variadic)
             && (signature.arguments.len() == usize::from(case.has_this()) || !self.no_arguments)
@@ -175,7 +234,8 @@ impl fmt::Display for Condition {
         if !self.scenario.is_plain() {
             write!(f, " ({})", self.scenario)?;
         }
-        let arguments: Vec<String> = self.arguments.iter().map(|pattern| format!("({pattern})")).collect();
+        let spell_run = |run: &[Pattern]| if run.len() == 1 { format!("({})", run[0]) } else { format!("{} x ({})", run.len(), run[0]) };
+        let arguments: Vec<String> = self.arguments.chunk_by(PartialEq::eq).map(spell_run).collect();
         if self.no_arguments {
             f.write_str(" with no arguments")?;
         } else if !arguments.is_empty() {

@@ -100,7 +100,7 @@ fn simpler_types(ty: &Type, dialect: Dialect) -> Vec<Type> {
     types.push(Type::structure([I8; 3]));
     types.extend(members.iter().map(|member| member.ty.clone()));
     let (kind, pack, align) = (record.kind(), record.pack(), record.align());
-    let attributes = [(RecordKind::Struct, pack, align), (kind, None, align), (kind, pack, None), (kind, pack, align.map(|a| a.div_ceil(2)))];
+    let attributes = [(RecordKind::Struct, pack, align), (kind, None, align), (kind, pack, None), (kind, pack, align.map(|bytes| bytes.min(8).max(bytes / 2)))];
     types.extend(attributes.map(|(kind, pack, align)| Record::new(kind, members.to_vec(), pack, align).into()));
     for (index, member) in members.iter().enumerate() {
         for replacement in simpler_members(member, dialect) {

@@ -8,9 +8,10 @@ use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU8, AtomicU32, AtomicU64};
 
 use callconv_abi::{Check, Convention};
-use callconv_cases::Direction;
+use callconv_cases::{Case, Direction};
 use memmap2::MmapRaw;
 
+use crate::course::signature_hash;
 use crate::wire::Reply;
 
 /// The most cases that one job can explore.
@@ -56,6 +57,14 @@ pub struct Record {
     pub calls: u16,
     /// How it went.
     pub outcome: Outcome,
+}
+
+impl Record {
+    /// The record of a case that has just started.
+    pub fn of(case: &Case) -> Self {
+        let (signature, convention) = (signature_hash(case), case.signature.convention);
+        Self { signature, convention, direction: case.direction, calls: 0, outcome: Outcome::Running }
+    }
 }
 
 /// What a worker managed to say as it died.
@@ -134,7 +143,7 @@ impl Ledger {
     /// Leaves a reply that stands if the worker dies before it can give a later one.
     pub fn draft(&self, reply: &Reply) {
         let page = self.page();
-        let bytes = postcard::to_stdvec(reply).unwrap_or_default();
+        let bytes = serde_json::to_vec(reply).unwrap_or_default();
         if bytes.len() > REPLY_BYTES {
             return self.draft(&Reply::Unusable(format!("the reply takes {} bytes; the limit is {REPLY_BYTES}", bytes.len())));
         }
@@ -157,7 +166,7 @@ impl Ledger {
     /// The latest reply, final or not.
     pub fn reply(&self) -> Option<Reply> {
         let cells = self.page().reply.get(..self.page().reply_length.load(Acquire) as usize)?;
-        postcard::from_bytes(&cells.iter().map(|cell| cell.load(Relaxed)).collect::<Vec<u8>>()).ok()
+        serde_json::from_slice(&cells.iter().map(|cell| cell.load(Relaxed)).collect::<Vec<u8>>()).ok()
     }
 
     /// Says why the worker is about to end.

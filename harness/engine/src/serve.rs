@@ -1,7 +1,7 @@
 //! A worker's main loop.
 
 use std::fs::File;
-use std::io::{Read, Write};
+use std::io::Write;
 use std::ops::Range;
 use std::sync::mpsc;
 use std::time::Duration;
@@ -9,7 +9,7 @@ use std::time::Duration;
 use callconv_cases::{Case, Condition, Feature};
 
 use crate::adapter::{Core, DllFfi, Ffi};
-use crate::course::{Course, signature_hash};
+use crate::course::Course;
 use crate::ledger::{Ledger, Outcome, Record};
 use crate::run::{Bench, Observer, Recorders, Unusable, drills};
 use crate::wire::{Adapter, Compiled, Failure, Job, LEDGER_VARIABLE, Reply, Request, Setup, Verdict};
@@ -63,15 +63,11 @@ pub(crate) fn give_up(reason: String) -> ! {
 /// Reads on a thread of its own, so that the worker ends with the suite even while a case hangs.
 fn requests() -> mpsc::Receiver<Request> {
     let (sender, receiver) = mpsc::channel();
-    let read = || {
-        let mut length = [0; 4];
-        std::io::stdin().read_exact(&mut length).ok()?;
-        let mut bytes = vec![0; u32::from_le_bytes(length) as usize];
-        std::io::stdin().read_exact(&mut bytes).ok()?;
-        postcard::from_bytes(&bytes).ok()
-    };
     std::thread::spawn(move || {
-        while read().is_some_and(|request| sender.send(request).is_ok()) {}
+        for line in std::io::stdin().lines().map_while(Result::ok) {
+            let request = serde_json::from_str(&line).unwrap_or_else(|error| give_up(format!("a request was garbled: {error}")));
+            let _ = sender.send(request);
+        }
         watchdog::die(None)
     });
     receiver
@@ -112,13 +108,7 @@ fn explore(
     for (position, index) in range.enumerate() {
         watchdog::pulse();
         let case = course.case_reusing(index, &mut last_signature);
-        let mut record = Record {
-            signature: signature_hash(&case),
-            convention: case.signature.convention,
-            direction: case.direction,
-            calls: 0,
-            outcome: Outcome::Running,
-        };
+        let mut record = Record::of(&case);
         ledger.write(position, record);
         if let Some(condition) = skip.iter().position(|condition| condition.matches(&case)) {
             ledger.write(position, Record { outcome: Outcome::Skipped(condition as u8), ..record });

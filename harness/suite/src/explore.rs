@@ -19,6 +19,8 @@ pub(crate) struct Explored {
     pub(crate) reasons: Vec<String>,
     /// Whether the last case ended the worker.
     pub(crate) ended_early: bool,
+    /// Whether the worker ended with no exception, as it does when something outside kills it.
+    pub(crate) vanished: bool,
 }
 
 impl Suite<'_> {
@@ -47,6 +49,11 @@ impl Suite<'_> {
         };
         let length = (range.end - range.start) as usize;
         let mut records: Vec<Record> = (0..worker.ledger.started().min(length)).map(|position| worker.ledger.read(position)).collect();
+        // Between two cases the worker was already preparing the next, so that one is the first suspect.
+        let is_between_cases = records.last().is_none_or(|last| !matches!(last.outcome, Outcome::Running | Outcome::Failed(_)));
+        if death.is_some() && is_between_cases && records.len() < length {
+            records.push(Record::of(&course.case(range.start + records.len() as u64)));
+        }
         if let Some(last) = records.last_mut().filter(|last| last.outcome == Outcome::Running) {
             last.outcome = Outcome::Failed(death.unwrap_or(Check::Crash));
         }
@@ -57,7 +64,8 @@ impl Suite<'_> {
             }
         }
         let reasons = if let Some(Reply::Reasons(reasons)) = reply { reasons } else { Vec::new() };
-        Ok(Explored { ended_early: death.is_some() || records.len() < length, records, reasons })
+        let vanished = death.is_some() && worker.ledger.death().is_none();
+        Ok(Explored { vanished, ended_early: death.is_some() || records.len() < length, records, reasons })
     }
 
     /// An FFI's callbacks still need a signature whose calls are skipped.

@@ -143,9 +143,9 @@ impl<'a> Worker<'a> {
 
     fn exchange(&mut self, job: Job, patience: Duration, mut glances: Option<u32>) -> Result<Answer, Error> {
         self.ledger.clear();
-        let bytes = postcard::to_stdvec(&Request { job, patience }).map_err(|error| Error::Usage(error.to_string()))?;
+        let line = serde_json::to_string(&Request { job, patience }).map_err(|error| Error::Usage(error.to_string()))?;
         // If the write fails the worker is dead, which the loop below finds.
-        let _ = self.child.stdin.as_mut().map(|stdin| stdin.write_all(&[&(bytes.len() as u32).to_le_bytes(), &bytes[..]].concat()));
+        let _ = self.child.stdin.as_mut().map(|stdin| stdin.write_all((line + "\n").as_bytes()));
         loop {
             self.control.check()?;
             let status = self.child.try_wait().map_err(Error::io("wait for", Path::new(&self.name)))?;

@@ -1,6 +1,6 @@
-//! Joins the reports of a run's shards.
+//! Joins the reports of a run's shards, and findings that turn out to be one.
 
-use super::{Report, Standing, Tally};
+use super::{Finding, Report, Standing, Tally};
 use crate::{Error, Shard};
 
 impl Report {
@@ -18,6 +18,21 @@ impl Report {
             Some(Shard { index, .. }) => Err(Error::Usage(format!("shard {index}/{count} must be given exactly once"))),
             None if whole.shards.len() as u64 != count => Err(Error::Usage("the reports divide the run in different ways".into())),
             None => Ok(whole),
+        }
+    }
+
+    /// Counts a finding under another that is the same, or whose condition takes in all of its own.
+    pub(crate) fn fold_narrower_findings(&mut self) {
+        let includes = |wide: &Finding, narrow: &Finding| {
+            let conditions = wide.when.as_ref().zip(narrow.when.as_ref());
+            wide.check == narrow.check && conditions.map_or(wide.id == narrow.id, |(wide, narrow)| wide.includes(narrow))
+        };
+        for index in (0..self.findings.len()).rev() {
+            let finding = self.findings.remove(index);
+            match self.findings.iter_mut().find(|other| includes(other, &finding)) {
+                Some(wider) => wider.cases += finding.cases,
+                None => self.findings.insert(index, finding),
+            }
         }
     }
 
@@ -42,16 +57,8 @@ impl Report {
         }
         part.unsupported_reasons.into_iter().for_each(|(reason, count)| *self.unsupported_reasons.entry(reason).or_default() += count);
         part.matrix.into_iter().for_each(|table| self.add_tally(&table.against, Tally(table.cells)));
-        for finding in part.findings {
-            let witness = finding.witness.as_ref().map(|witness| &witness.0);
-            let is_same = |own: &&mut super::Finding| {
-                own.id == finding.id || own.check == finding.check && own.when.as_ref().zip(witness).is_some_and(|(when, case)| when.matches(case))
-            };
-            match self.findings.iter_mut().find(is_same) {
-                Some(own) => own.cases += finding.cases,
-                None => self.findings.push(finding),
-            }
-        }
+        self.findings.extend(part.findings);
+        self.fold_narrower_findings();
         for known in part.known {
             match self.known.iter_mut().find(|own| own.id == known.id) {
                 Some(own) if known.standing == Standing::Failing => (own.hid, own.standing) = (own.hid + known.hid, Standing::Failing),

@@ -51,7 +51,7 @@ pub struct Report {
     pub skipped: u64,
     /// The saved findings that were run first.
     pub replayed: u64,
-    /// The workers that ended through no case's fault. Their cases were run again.
+    /// The workers that were killed, or ruined by an earlier case. Their cases were run again.
     pub restarted_workers: u64,
     /// The faults that were not known.
     pub findings: Vec<Finding>,

@@ -63,7 +63,7 @@ impl Report {
         remarks.extend((self.skipped > 0).then(|| format!("{} skipped, which would have repeated a crash or a hang", count(self.skipped, "case"))));
         remarks.extend((self.replayed > 0).then(|| format!("{} replayed", count(self.replayed, "saved finding"))));
         let restarted = count(self.restarted_workers, "worker");
-        remarks.extend((self.restarted_workers > 0).then(|| format!("{restarted} ended through no case's fault; those cases ran again")));
+        remarks.extend((self.restarted_workers > 0).then(|| format!("{restarted} had to be replaced, and the cases in hand ran again")));
         remarks.extend(match self.ending {
             Ending::Complete | Ending::TimeUp => None,
             Ending::TooManyFindings => Some("the run ended early, with too many failures to go on".to_owned()),

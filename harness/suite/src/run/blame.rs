@@ -6,7 +6,7 @@ use callconv_engine::wire::{Compiled, Failure, Verdict};
 
 use super::Run;
 use crate::legs::{Leg, Witness};
-use crate::triage::{Inquiry, Partner};
+use crate::triage::{Cause, Inquiry, Partner};
 use crate::worker::worker_path;
 use crate::{Error, Finding};
 
@@ -21,6 +21,10 @@ pub(super) struct Suspect<'a> {
     pub(super) index: u64,
     pub(super) check: Check,
     pub(super) ended_worker: bool,
+    /// Whether all that is known is that the process ended.
+    pub(super) vanished: bool,
+    /// Whether an earlier case failed in its worker.
+    pub(super) follows_failure: bool,
     pub(super) skip: &'a [Condition],
 }
 
@@ -37,8 +41,7 @@ impl Run<'_> {
     pub(super) fn blame(&mut self, suspect: &Suspect<'_>) -> Result<Blame, Error> {
         let case = suspect.leg.course.case(suspect.index);
         // A death may have come from outside, so only a trial can show that it belongs to a cause that is not deadly.
-        let is_plain_death = suspect.ended_worker && suspect.check == Check::Crash;
-        if let Some(cause) = self.causes.iter_mut().find(|cause| cause.covers(&case, suspect.check) && (cause.deadly || !is_plain_death)) {
+        if let Some(cause) = self.causes.iter_mut().find(|cause| cause.covers(&case, suspect.check) && (cause.deadly || !suspect.vanished)) {
             (cause.cases, cause.deadly) = (cause.cases + 1, cause.deadly | suspect.ended_worker);
             return Ok(Blame::Own);
         }
@@ -50,13 +53,16 @@ impl Run<'_> {
         } else if let Witness::Probe = suspect.leg.witness {
             partners.truncate(1);
         }
-        if self.account_for(&case, None, partners, Some(suspect.check))? {
+        // A worker that died between two cases points to the next, which may be one that it would have declined.
+        let is_in_scope = suspect.leg.course.scope.admits(&case);
+        if is_in_scope && self.account_for(&case, None, partners, Some(suspect.check))? {
             return Ok(Blame::Own);
         }
 
         let culprit = self.suite.find_culprit(suspect.leg, suspect.first, suspect.index, suspect.skip)?;
-        if let Some(culprit) = culprit.map(|index| suspect.leg.course.case(index)) {
-            let is_known = |cause: &&mut crate::triage::Cause| cause.condition.matches(&culprit);
+        let earlier = culprit.filter(|culprit| *culprit < suspect.index);
+        if let Some(culprit) = earlier.map(|index| suspect.leg.course.case(index)) {
+            let is_known = |cause: &&mut Cause| cause.condition.matches(&culprit);
             if let Some(cause) = self.causes.iter_mut().find(is_known) {
                 cause.deadly = true;
                 return Ok(Blame::Elsewhere);
@@ -64,11 +70,15 @@ impl Run<'_> {
             if self.suite.is_foreign() && self.account_for(&culprit, Some(&case), vec![Partner::Probe], None)? {
                 return Ok(Blame::Elsewhere);
             }
-        } else if is_plain_death {
+        } else if suspect.follows_failure && culprit.is_none() {
+            // A failure that has been accounted for may have ruined the heap, in a way that does not repeat.
+            self.report.restarted_workers += 1;
+            return Ok(Blame::Elsewhere);
+        } else if suspect.vanished && culprit.is_none() {
             self.note_killed_worker()?;
             return Ok(Blame::Elsewhere);
         }
-        let (check, fault) = match culprit {
+        let (check, fault) = match earlier {
             Some(culprit) => {
                 let observed = format!("this one fails its {} check, but only after {} others", suspect.check, suspect.index - culprit);
                 (Check::Damage, Fault::new(Check::Damage, "calls go on working however many came before", observed))
@@ -122,9 +132,10 @@ impl Run<'_> {
         error
     }
 
-    pub(super) fn note_killed_worker(&mut self) -> Result<(), Error> {
+    fn note_killed_worker(&mut self) -> Result<(), Error> {
         self.report.restarted_workers += 1;
-        if self.report.restarted_workers < MOST_KILLED_WORKERS {
+        self.killed_workers += 1;
+        if self.killed_workers < MOST_KILLED_WORKERS {
             return Ok(());
         }
         let reason = format!("its process ended {MOST_KILLED_WORKERS} times, and no case is to blame; is something killing it?");

@@ -61,7 +61,7 @@ impl Run<'_> {
         let (check, deadly) = (failure.fault.check, inquiry.is_deadly());
         let is_covered = self.causes.iter().any(|cause| cause.covers(case, check));
         let expectations = self.suite.options.expectations.iter().flat_map(|expectations| &expectations.known);
-        let is_listed = expectations.into_iter().any(|known| known.check == check && known.when.matches(case));
+        let is_listed = expectations.into_iter().any(|known| known.when.covers(known.check, case, check));
         if !(is_expected && (check == entry.check || is_listed)) && (!is_covered || self.suite.options.expectations.is_none()) {
             let mut finding = inquiry.as_it_is(case, failure, entry.when.clone())?;
             finding.cases = 1;

@@ -37,6 +37,8 @@ struct Run<'a> {
     distinct: Distinct,
     /// How many failures did not recur.
     flukes: usize,
+    /// How many workers ended with no exception, and no case to blame.
+    killed_workers: u64,
     deadline: Option<Instant>,
 }
 
@@ -108,7 +110,7 @@ impl<'a> Run<'a> {
             let missing = callconv_abi::Dialect::ALL.into_iter().filter(|dialect| callconv_fixtures::compiler(*dialect).is_none());
             report.notes.extend(missing.map(|dialect| format!("not run: the {dialect} fixtures were not built, for want of a compiler")));
         }
-        Ok(Self { suite, scopes, report, causes: Vec::new(), owners: Vec::new(), distinct: Distinct::default(), flukes: 0, deadline })
+        Ok(Self { suite, scopes, report, causes: Vec::new(), owners: Vec::new(), distinct: Distinct::default(), flukes: 0, killed_workers: 0, deadline })
     }
 
     /// The scope that a case belongs to.
@@ -124,7 +126,8 @@ impl<'a> Run<'a> {
     }
 
     fn add_finding(&mut self, finding: Finding, deadly: bool) {
-        let position = self.report.findings.iter().position(|known| known.id == finding.id).unwrap_or(self.report.findings.len());
+        let same = self.report.findings.iter().position(|known| known.id == finding.id);
+        let position = same.unwrap_or(self.report.findings.len());
         if let Some(condition) = finding.when.clone() {
             self.causes.push(Cause { check: finding.check, condition, deadly, cases: 0 });
             self.owners.push(Owner::Finding(position));
@@ -172,6 +175,7 @@ impl<'a> Run<'a> {
                 Owner::Known(index) => report.known[index].hid += cause.cases,
             }
         }
+        report.fold_narrower_findings();
         (report.signatures, report.signatures_estimated) = (self.distinct.count(), self.distinct.is_estimate());
         let judged = report.cases - report.unsupported - report.skipped;
         if judged == 0 && report.findings.is_empty() && report.known.is_empty() && report.ending != Ending::Interrupted {

@@ -102,15 +102,14 @@ impl Run<'_> {
     fn go_through(&mut self, leg: &Leg, first: u64, explored: &Explored, skips: &Skips) -> Result<u64, Error> {
         let end = first + explored.records.len() as u64;
         let mut tally = Tally::default();
-        let mut next = Ok(end);
-        if explored.ended_early && !explored.records.last().is_some_and(|last| matches!(last.outcome, Outcome::Failed(_))) {
-            self.note_killed_worker()?;
-        }
+        let (mut next, mut follows_failure) = (Ok(end), false);
         for (index, record) in (first..).zip(&explored.records) {
             if let Outcome::Failed(check) = record.outcome {
-                let suspect = Suspect { leg, first, index, check, ended_worker: explored.ended_early && index + 1 == end, skip: &skips.conditions };
+                let ended_worker = explored.ended_early && index + 1 == end;
+                let vanished = ended_worker && explored.vanished && check == callconv_abi::Check::Crash;
+                let suspect = Suspect { leg, first, index, check, ended_worker, vanished, follows_failure, skip: &skips.conditions };
                 match self.blame(&suspect) {
-                    Ok(Blame::Own) => {}
+                    Ok(Blame::Own) => follows_failure = true,
                     // What came after it in that worker is worth nothing either.
                     Ok(Blame::Elsewhere) => next = Ok(index),
                     Ok(Blame::Fluke) => next = Ok(index + 1),

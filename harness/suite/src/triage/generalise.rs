@@ -15,8 +15,10 @@ enum Showing {
     Alike,
     /// It failed the same check, in another way.
     SameCheck,
-    /// It tells nothing: it cannot be tried, or some other fault covers it.
-    Unknown,
+    /// It tells nothing, because some other fault covers it.
+    Covered,
+    /// It is out of scope, or was declined.
+    Untried,
     Passed,
 }
 
@@ -28,17 +30,18 @@ impl Showing {
 
 impl Inquiry<'_, '_> {
     fn experiment(&mut self, cases: Vec<Case>, failure: &Failure) -> Result<Vec<Showing>, Error> {
-        let is_open: Vec<bool> = cases.iter().map(|case| self.is_open(case)).collect();
-        let open: Vec<Case> = cases.into_iter().zip(&is_open).filter(|(_, open)| **open).map(|(case, _)| case).collect();
+        let open: Vec<Case> = cases.iter().filter(|case| self.is_open(case)).cloned().collect();
         let mut verdicts = self.lab.try_all(&open)?.into_iter();
-        let show = |verdict: Option<Verdict>| match verdict {
+        let show = |case: &Case| match self.is_open(case).then(|| verdicts.next()).flatten() {
             Some(Verdict::Passed) => Showing::Passed,
             Some(Verdict::Failed(seen)) if seen.fault.check == failure.fault.check => {
                 if seen.mark == failure.mark { Showing::Alike } else { Showing::SameCheck }
             }
-            _ => Showing::Unknown,
+            Some(Verdict::Failed(_)) => Showing::Covered,
+            None if self.scope.admits(case) => Showing::Covered,
+            _ => Showing::Untried,
         };
-        Ok(is_open.into_iter().map(|open| show(open.then(|| verdicts.next()).flatten())).collect())
+        Ok(cases.iter().map(show).collect())
     }
 
     /// The witness in each convention where it fails, simplest first, if the convention seems not to matter.
@@ -73,6 +76,7 @@ impl Inquiry<'_, '_> {
             let showings = self.experiment(vec![with(Scalar::I32), with(Scalar::Double)], failure)?;
             condition.no_arguments = showings.iter().all(|showing| *showing == Showing::Passed);
         }
+        condition.drop_fillers();
         Ok(condition)
     }
 
@@ -96,9 +100,19 @@ impl Inquiry<'_, '_> {
         } else if passing.is_empty() && !(failing - own.family()).is_empty() {
             pattern.classes = EnumSet::all();
         } else {
-            // Another family joins only if it fails in the very same way; otherwise it may be another fault.
-            let families: EnumSet<Class> = (classes(&|showing| showing == Showing::Alike) | own).iter().map(Class::family).collect();
-            pattern.classes = (families - (passing - failing)) | own;
+            // Another family of scalars joins only if it fails in the very same way; otherwise it may be another
+            // fault. Records and scalars go through different code, and never join each other.
+            let kin = if Class::records().contains(own) { Class::records() } else { !Class::records() };
+            let alike = classes(&|showing| showing == Showing::Alike) & kin;
+            let families: EnumSet<Class> = (alike | own).iter().map(Class::family).collect();
+            let tried = classes(&|showing| showing != Showing::Untried);
+            pattern.classes = ((families & tried) - (passing - failing)) | own;
+            // What cannot be tried goes with the majority, which keeps the wording short.
+            for group in [Class::records(), !Class::records()] {
+                if 2 * (pattern.classes & group).len() > (tried & group).len() {
+                    pattern.classes |= group - tried;
+                }
+            }
         }
         Ok(())
     }

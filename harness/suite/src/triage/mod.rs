@@ -26,7 +26,7 @@ pub(crate) struct Cause {
 
 impl Cause {
     pub(crate) fn covers(&self, case: &Case, check: Check) -> bool {
-        self.check == check && self.condition.matches(case)
+        self.condition.covers(self.check, case, check)
     }
 }
 
@@ -110,7 +110,11 @@ impl<'a, 'b> Inquiry<'a, 'b> {
             self.lab.be_strict();
             minimised = self.minimise(case, failure)?;
         }
-        let Some((witness, failure, variants)) = minimised else { return Ok(None) };
+        let Some((witness, failure, variants)) = minimised else {
+            // Its simpler forms fail only by chance, as when they follow a pointer that is stack garbage.
+            let Verdict::Failed(failure) = self.lab.try_alone(case)? else { return Ok(None) };
+            return self.as_it_is(case, *failure, Condition::around(case)).map(Some);
+        };
         let died = self.lab.died;
         let mut condition = self.generalise(&witness, &failure)?;
         if !variants.is_empty() {
