@@ -8,7 +8,7 @@ use std::mem::offset_of;
 use callconv_abi::Return;
 
 use crate::frame::{Frame, load_vector_arguments, transfer_st0};
-use crate::plan::{Route, cold_path, gather};
+use crate::plan::{Route, USUAL_FRAME, cold_path, gather};
 use crate::{Address, Plan, thread};
 
 /// The pointer by which `value` is handed to [`Plan::call`].
@@ -47,8 +47,8 @@ impl std::error::Error for WrongPop {}
 const WORDS: u8 = 1;
 /// The result is on the x87 stack.
 const ST0: u8 = 2;
-/// Arguments or the result may be in XMM registers.
-const XMM: u8 = 4;
+/// XMM registers may be in use, and the frame may have any size and alignment.
+const UNUSUAL: u8 = 4;
 
 impl Plan {
     /// Calls `target`, and survives any wrong pop. Narrow integers are extended and the stack is aligned to 16.
@@ -63,19 +63,14 @@ impl Plan {
     pub unsafe fn call(&self, target: Address, arguments: &[*const u8], result: *mut u8) -> Result<Returned, WrongPop> {
         // SAFETY: the caller vouches for the call, and each route does what its plans need.
         let popped = unsafe {
-            if arguments.len() == self.word_count {
+            if self.takes(Route::Words, arguments) {
                 self.enter::<WORDS>(target, arguments, result)
+            } else if self.takes(Route::Integer, arguments) {
+                self.enter::<0>(target, arguments, result)
+            } else if self.takes(Route::X87, arguments) {
+                self.enter::<ST0>(target, arguments, result)
             } else {
-                self.check_arity(arguments);
-                if self.route == Route::Integer {
-                    self.enter::<0>(target, arguments, result)
-                } else {
-                    cold_path();
-                    match self.route {
-                        Route::X87 => self.enter::<ST0>(target, arguments, result),
-                        _ => self.enter_unusual(target, arguments, result),
-                    }
-                }
+                self.enter_unusual(target, arguments, result)
             }
         };
         let expected = self.placement().popped;
@@ -87,14 +82,16 @@ impl Plan {
         }
     }
 
+    #[cold]
     #[inline(never)]
     unsafe fn enter_unusual(&self, target: Address, arguments: &[*const u8], result: *mut u8) -> i32 {
+        self.check_arity(arguments);
         thread::commit_stack(self.frame_bytes, self.align_mask);
         // SAFETY: as for `call`; the stack is committed.
         unsafe {
             match self.st0_size {
-                0 => self.enter::<XMM>(target, arguments, result),
-                _ => self.enter::<{ XMM | ST0 }>(target, arguments, result),
+                0 => self.enter::<UNUSUAL>(target, arguments, result),
+                _ => self.enter::<{ UNUSUAL | ST0 }>(target, arguments, result),
             }
         }
     }
@@ -121,9 +118,14 @@ impl Plan {
                 ".endif",
                 "push ebx",
                 "mov edi, esp",
+                ".if {unusual}",
                 "mov ebx, esp",
                 "sub ebx, [ecx + {frame_bytes}]",
                 "and ebx, [ecx + {align_mask}]",
+                ".else",
+                "lea ebx, [esp - {usual_frame}]",
+                "and ebx, -16",
+                ".endif",
                 ".if {words}",
                 "mov esp, ebx",
                 "add esp, [ecx + {stack_bytes}]",
@@ -143,10 +145,10 @@ impl Plan {
                 ".else",
                 "lea esp, [ebx - {header}]",
                 "push eax",
-                "lea eax, [ebx - {header}]",
-                "push eax",
+                "push edx",
+                "lea edx, [ebx - {header}]",
                 "call [ecx + {fill}]",
-                ".if {xmm}",
+                ".if {unusual}",
                 load_vector_arguments!(),
                 ".endif",
                 "mov ecx, [ebx - {header} + {ecx}]",
@@ -165,8 +167,9 @@ impl Plan {
                 ".endif",
                 words = const PARTS & WORDS,
                 st0 = const PARTS & ST0,
-                xmm = const PARTS & XMM,
+                unusual = const PARTS & UNUSUAL,
                 stack_bytes = const offset_of!(Plan, placement.stack_bytes),
+                usual_frame = const USUAL_FRAME,
                 frame_bytes = const offset_of!(Plan, frame_bytes),
                 align_mask = const offset_of!(Plan, align_mask),
                 st0_size = const offset_of!(Plan, st0_size),
@@ -187,7 +190,7 @@ impl Plan {
             );
             match self.placement().result {
                 _ if PARTS & ST0 != 0 => {}
-                Return::Xmm(count) if PARTS & XMM != 0 => {
+                Return::Xmm(count) if PARTS & UNUSUAL != 0 => {
                     let registers = [xmm0, xmm1, xmm2, xmm3];
                     gather(registers.as_ptr().cast(), result, self.result_size as usize, count as usize);
                 }

@@ -1,7 +1,8 @@
 //! The copies that put a call's arguments in their places.
 //!
-//! A call's time goes mostly on the branches that it takes. So a signature is given a function that has code for
-//! only the kinds of piece that it needs, and the pieces are sorted by kind.
+//! A signature is given a function that has code for only the kinds of piece that it needs, and its pieces are sorted
+//! by kind. The callee's loads wait until the address of every store is known, so the way to those addresses is kept
+//! short: the frame comes in a register, and the pieces lie in the plan itself.
 
 use std::arch::x86::{_mm_loadu_ps, _mm_storeu_ps};
 use std::mem::offset_of;
@@ -14,18 +15,24 @@ use crate::frame::Frame;
 /// Larger arguments are left to `memcpy`.
 const SMALL_ARGUMENT: u32 = 256;
 
-/// Writes the arguments and the hidden result pointer, which come second and last, to the frame that comes third.
+/// Any more pieces than this count as [`Rare`].
+const MOST_PIECES: usize = 31;
+
+/// Writes to a frame the arguments and the hidden result pointer, which are its last two parameters.
 /// The assembly calls it once it has made room, since Rust cannot size a frame at run time.
-type Fill = unsafe extern "fastcall" fn(&Filler, *const *const u8, *mut u8, *mut u8);
+type Fill = unsafe extern "fastcall" fn(&Filler, *mut u8, *const *const u8, *mut u8);
 
 /// What fills the frames of one signature.
 #[derive(Clone, Debug)]
 pub(crate) struct Filler {
     pub(crate) fill: Fill,
-    /// The offset in the frame of the hidden result pointer. Where there is none it is EAX's, which nobody reads.
+    /// The part of `fill` that sees to `pieces` and the hidden pointer.
+    fill_usual: Fill,
+    /// The offset in the frame of the hidden result pointer. Where there is none it is EAX's.
     pub(crate) hidden_pointer: u32,
-    /// In the order of their kinds, and then one of [`Kind::End`].
-    pieces: Vec<Piece>,
+    /// In the order of their kinds, and then at least one [`Piece::END`].
+    pieces: [Piece; MOST_PIECES + 1],
+    piece_count: usize,
     rare: Vec<(Piece, Rare)>,
 }
 
@@ -33,9 +40,10 @@ pub(crate) struct Filler {
 #[derive(Clone, Copy, Debug)]
 struct Piece {
     kind: Kind,
-    /// The top bit of a narrow signed integer; otherwise 0.
-    sign: u16,
-    argument: u32,
+    /// A narrow piece is extended with its sign, and then only these bits are kept.
+    mask: u32,
+    /// Each argument takes a word or a register, so the limit on their bytes keeps this in range.
+    argument: u16,
     from: u32,
     to: u32,
 }
@@ -52,11 +60,13 @@ enum Kind {
     End = 0x80,
 }
 
-/// The bit, beside those of the kinds, that says there are [`Rare`] pieces.
-const RARE: u8 = 32;
+/// The bit, beside those of the kinds, that stands for a hidden result pointer.
+const HIDDEN_POINTER: u8 = 32;
 
 #[derive(Clone, Copy, Debug)]
 enum Rare {
+    /// An ordinary piece for which there was no room.
+    Surplus,
     ThreeBytes,
     Bytes(u32),
     FloatToDouble,
@@ -75,11 +85,17 @@ impl Filler {
             Return::Memory(slot) => Frame::offset_of_slot(slot),
             _ => offset_of!(Frame, eax),
         } as u32;
-        let mut filler = Self { fill: fill_pieces::<0>, hidden_pointer, pieces: Vec::new(), rare: Vec::new() };
-        filler.pieces.reserve(2 * signature.arguments.len() + 1);
+        let mut filler = Self {
+            fill: fill_pieces::<0>,
+            fill_usual: fill_pieces::<0>,
+            hidden_pointer,
+            pieces: [Piece::END; MOST_PIECES + 1],
+            piece_count: 0,
+            rare: Vec::new(),
+        };
         for (index, (ty, location)) in signature.arguments.iter().zip(&placement.arguments).enumerate() {
             let (size, to) = (ty.size(dialect), Frame::offset_of(*location) as u32);
-            let start = Piece { kind: Kind::End, sign: 0, argument: index as u32, from: 0, to };
+            let start = Piece { argument: index as u16, to, ..Piece::END };
             match *location {
                 Location::Xmm { count, .. } => (0..count).for_each(|part| {
                     filler.split(Piece { from: part * size / count, to: to + 16 * part, ..start }, size / count);
@@ -93,16 +109,15 @@ impl Filler {
                     filler.rare.push((start, Rare::FloatToDouble))
                 }
                 _ if size > SMALL_ARGUMENT => filler.rare.push((start, Rare::Bytes(size))),
-                Location::Value(_) => {
-                    let has_sign = size < 4 && ty.as_scalar().is_some_and(Scalar::is_signed);
-                    filler.split(Piece { sign: if has_sign { 1 << (8 * size - 1) } else { 0 }, ..start }, size);
-                }
+                Location::Value(_) if ty.as_scalar().is_some_and(Scalar::is_signed) => filler.split(start, size),
+                Location::Value(_) => filler.split(Piece { mask: (1 << (8 * (size % 4))) - 1, ..start }, size),
             }
         }
-        let rare = if filler.rare.is_empty() { 0 } else { RARE };
-        filler.fill = fill_for_kinds(filler.pieces.iter().fold(rare, |kinds, piece| kinds | piece.kind as u8));
-        filler.pieces.sort_unstable_by_key(|piece| piece.kind);
-        filler.pieces.push(Piece { kind: Kind::End, sign: 0, argument: 0, from: 0, to: 0 });
+        let hidden = if matches!(placement.result, Return::Memory(_)) { HIDDEN_POINTER } else { 0 };
+        let pieces = &mut filler.pieces[..filler.piece_count];
+        pieces.sort_unstable_by_key(|piece| piece.kind);
+        filler.fill_usual = fill_for_kinds(pieces.iter().fold(hidden, |kinds, piece| kinds | piece.kind as u8));
+        filler.fill = if filler.rare.is_empty() { filler.fill_usual } else { Self::fill_with_rare };
         filler
     }
 
@@ -118,18 +133,25 @@ impl Filler {
                 8..16 => (Kind::Eight, 8),
                 16.. => (Kind::Sixteen, 16),
             };
-            self.pieces.push(Piece { kind, ..next });
+            if self.piece_count < MOST_PIECES {
+                self.pieces[self.piece_count] = Piece { kind, ..next };
+                self.piece_count += 1;
+            } else {
+                self.rare.push((Piece { kind, ..next }, Rare::Surplus));
+            }
             (next.from, next.to, left) = (next.from + size, next.to + size, left - size);
         }
     }
 
-    #[inline(never)]
-    unsafe extern "fastcall" fn fill_rare(&self, arguments: *const *const u8, frame: *mut u8) {
+    unsafe extern "fastcall" fn fill_with_rare(&self, frame: *mut u8, arguments: *const *const u8, result: *mut u8) {
+        // SAFETY: the caller vouches for the pointers.
+        unsafe { (self.fill_usual)(self, frame, arguments, result) };
         for (piece, rare) in &self.rare {
             // SAFETY: every offset and size was derived from these arguments and this frame.
             unsafe {
                 let (from, to) = piece.ends(arguments, frame);
                 match *rare {
+                    Rare::Surplus => piece.copy(piece.kind, arguments, frame),
                     Rare::ThreeBytes => {
                         to.cast::<u32>().write(u32::from_le_bytes([*from, *from.add(1), *from.add(2), 0]))
                     }
@@ -148,6 +170,8 @@ impl Filler {
 }
 
 impl Piece {
+    const END: Self = Self { kind: Kind::End, mask: !0, argument: 0, from: 0, to: 0 };
+
     #[inline(always)]
     unsafe fn ends(&self, arguments: *const *const u8, frame: *mut u8) -> (*const u8, *mut u8) {
         // SAFETY: the caller gives the arguments and the frame of this piece's signature.
@@ -157,7 +181,7 @@ impl Piece {
     /// `kind` is the piece's own, given apart so that it can be a constant.
     #[inline(always)]
     unsafe fn copy(&self, kind: Kind, arguments: *const *const u8, frame: *mut u8) {
-        let extend = |bits: u32| (bits ^ u32::from(self.sign)).wrapping_sub(self.sign.into());
+        let extend = |value: i32| value as u32 & self.mask;
         // SAFETY: the argument has that many bytes there, and every place in a frame is a whole number of words.
         unsafe {
             let (from, to) = self.ends(arguments, frame);
@@ -166,8 +190,8 @@ impl Piece {
                 Kind::Sixteen => _mm_storeu_ps(to.cast(), _mm_loadu_ps(from.cast())),
                 Kind::Eight => ptr::copy_nonoverlapping(from, to, 8),
                 Kind::Four => ptr::copy_nonoverlapping(from, to, 4),
-                Kind::Two => to.cast::<u32>().write(extend(from.cast::<u16>().read_unaligned().into())),
-                Kind::One => to.cast::<u32>().write(extend(from.read().into())),
+                Kind::Two => to.cast::<u32>().write(extend(from.cast::<i16>().read_unaligned().into())),
+                Kind::One => to.cast::<u32>().write(extend(from.cast::<i8>().read().into())),
                 Kind::End => {}
             }
         }
@@ -195,13 +219,15 @@ unsafe fn copy_run(kind: Kind, mut next: *const Piece, arguments: *const *const 
 /// `KINDS` has the bit of each kind that the filler has.
 unsafe extern "fastcall" fn fill_pieces<const KINDS: u8>(
     filler: &Filler,
-    arguments: *const *const u8,
     frame: *mut u8,
+    arguments: *const *const u8,
     result: *mut u8,
 ) {
     // SAFETY: the runs lie in this order, and the caller vouches for the pointers.
     unsafe {
-        frame.add(filler.hidden_pointer as usize).cast::<*mut u8>().write(result);
+        if KINDS & HIDDEN_POINTER != 0 {
+            frame.add(filler.hidden_pointer as usize).cast::<*mut u8>().write(result);
+        }
         let mut next = filler.pieces.as_ptr();
         macro_rules! copy_runs {
             ($($kind:ident)*) => {$(
@@ -212,9 +238,6 @@ unsafe extern "fastcall" fn fill_pieces<const KINDS: u8>(
         }
         copy_runs!(Sixteen Eight Four Two One);
         debug_assert_eq!((*next).kind, Kind::End);
-        if KINDS & RARE != 0 {
-            filler.fill_rare(arguments, frame);
-        }
     }
 }
 

@@ -23,7 +23,7 @@ impl Image {
         let length = (Frame::STACK as u32 + plan.frame_bytes).div_ceil(4);
         let mut image = Self { words: (0..length).map(|index| noise.wrapping_add(index << 8)).collect() };
         // SAFETY: the image has the plan's size, and the caller vouches for the pointers.
-        unsafe { (plan.filler.fill)(&plan.filler, arguments.as_ptr(), image.frame().cast(), result) };
+        unsafe { (plan.filler.fill)(&plan.filler, image.frame().cast(), arguments.as_ptr(), result) };
         image.registers().eax = noise;
         image
     }

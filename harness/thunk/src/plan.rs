@@ -7,10 +7,12 @@ use callconv_abi::{Dialect, Location, Placement, Return, Scalar, Signature, Slot
 
 use crate::fill::Filler;
 use crate::frame::{Exit, Frame};
-use crate::thread::UNPROBED_STACK;
 
 /// Left unused above the arguments, so that a callee that expects more of them harms nothing.
 pub(crate) const GAP: u32 = 256;
+
+/// The stack that most ordinary calls take. Being a constant, it spares each store to the frame the wait for a load.
+pub(crate) const USUAL_FRAME: u32 = 512 + GAP;
 
 /// A prepared signature. Make it once; calls through it allocate nothing, from any thread.
 #[derive(Clone, Debug)]
@@ -25,9 +27,6 @@ pub struct Plan {
     pub(crate) sizes: Vec<u32>,
     /// Where in an [`Exit`] the result is, unless it goes through memory.
     pub(crate) result_offset: u32,
-    /// The number of arguments if [`are_words_in_order`] and the route is [`Route::Integer`]. Otherwise it is
-    /// `usize::MAX`, so that one comparison checks both that and the length of an argument list.
-    pub(crate) word_count: usize,
     pub(crate) result_size: u32,
     /// How many bytes of the result come back in EAX and then EDX.
     pub(crate) eax_size: u32,
@@ -39,17 +38,21 @@ pub struct Plan {
     pub(crate) frame_bytes: u32,
     pub(crate) align_mask: u32,
     pub(crate) uses_xmm: bool,
-    pub(crate) route: Route,
+    /// The number of arguments, at the index of the plan's [`Route`]; the others are `usize::MAX`. So one comparison
+    /// checks both the route and the length of an argument list.
+    arity_by_route: [usize; 4],
 }
 
-/// What an ordinary call has to do, beyond what all do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// The ways in which an ordinary call is made, fastest first.
+#[derive(Clone, Copy)]
 pub(crate) enum Route {
-    /// Nothing.
+    /// Like the next, but the arguments [`are_words_in_order`].
+    Words,
+    /// There is no result, or it comes back in EAX, in EDX:EAX or through memory.
     Integer,
-    /// Take the result off the x87 stack.
+    /// The result is on the x87 stack.
     X87,
-    /// Use XMM registers, or more stack than can be taken in one step.
+    /// It uses XMM registers, or a frame that is larger or more aligned than the usual one.
     Unusual,
 }
 
@@ -95,11 +98,13 @@ impl Plan {
         let uses_xmm = matches!(placement.result, Return::Xmm(_))
             || placement.arguments.iter().any(|location| matches!(location, Location::Xmm { .. }));
         let route = match st0_size {
-            _ if uses_xmm || frame_bytes.saturating_add(align) > UNPROBED_STACK => Route::Unusual,
+            _ if uses_xmm || frame_bytes > USUAL_FRAME || align > 16 => Route::Unusual,
+            0 if are_words_in_order(signature, dialect, &placement) => Route::Words,
             0 => Route::Integer,
             _ => Route::X87,
         };
-        let is_words = route == Route::Integer && are_words_in_order(signature, dialect, &placement);
+        let mut arity_by_route = [usize::MAX; 4];
+        arity_by_route[route as usize] = signature.arguments.len();
         let any_pointer = placement.arguments.iter().any(|location| matches!(location, Location::Pointer(_)));
         let offsets = placement.arguments.iter().map(|location| Frame::offset_of(*location) as u32);
         Ok(Self {
@@ -111,7 +116,6 @@ impl Plan {
                 // EDX follows it.
                 _ => offset_of!(Exit, eax),
             } as u32,
-            word_count: if is_words { signature.arguments.len() } else { usize::MAX },
             filler,
             result_size,
             eax_size: if matches!(placement.result, Return::Eax | Return::EdxEax) { result_size } else { 0 },
@@ -120,7 +124,7 @@ impl Plan {
             frame_bytes,
             align_mask: !(align - 1),
             uses_xmm,
-            route,
+            arity_by_route,
             placement,
         })
     }
@@ -137,6 +141,12 @@ impl Plan {
         self.st0_size
     }
 
+    /// Whether this is the plan's route, and these are as many arguments as it has.
+    #[inline]
+    pub(crate) fn takes(&self, route: Route, arguments: &[*const u8]) -> bool {
+        arguments.len() == self.arity_by_route[route as usize]
+    }
+
     #[inline]
     #[track_caller]
     pub(crate) fn check_arity(&self, arguments: &[*const u8]) {
@@ -151,6 +161,10 @@ impl Plan {
     pub unsafe fn read_result(&self, exit: *const Exit, result: *mut u8) {
         // SAFETY: the placement says which registers were saved, and no more than the result's size is written.
         unsafe {
+            if self.eax_size != 0 {
+                return self.store_integer_result((*exit).eax, (*exit).edx, result);
+            }
+            cold_path();
             if self.st0_size != 0 {
                 let st0 = (&raw const (*exit).st0).cast();
                 match self.st0_size {
@@ -160,8 +174,6 @@ impl Plan {
                 }
             } else if let Return::Xmm(count) = self.placement.result {
                 gather((&raw const (*exit).xmm).cast(), result, self.result_size as usize, count as usize);
-            } else {
-                self.store_integer_result((*exit).eax, (*exit).edx, result);
             }
         }
     }
@@ -177,7 +189,6 @@ impl Plan {
                 result.cast::<u32>().write_unaligned(eax);
                 return;
             }
-            cold_path();
             if self.eax_size == 0 {
                 return;
             }

@@ -9,7 +9,7 @@ use crate::frame::jump_if_x87_empty;
 pub(crate) const PAGE: usize = 4096;
 
 /// So much stack can be taken in one step with no fear of skipping the guard page.
-pub(crate) const UNPROBED_STACK: u32 = PAGE as u32 / 2;
+const UNPROBED_STACK: u32 = PAGE as u32 / 2;
 
 /// Offsets in the thread information block, at FS.
 const STACK_TOP: usize = 0x04;

@@ -15,7 +15,7 @@ use crate::{Address, Plan, recovery, thread};
 /// What the callee finds in EBX, ESI and EBP. EDI holds the address of the [`State`].
 const SENTINELS: [u32; 3] = [0xB0B1_5EB3, 0x5151_5E51, 0xB9B9_5EB9];
 
-/// A function that writes a [`Frame`], with all of its arguments but the frame, which comes third.
+/// A function that writes a [`Frame`], with all of its arguments but the frame, which comes second.
 #[repr(C)]
 pub(crate) struct Filling {
     fill: Address,
@@ -26,7 +26,7 @@ impl Filling {
     /// Copies `bytes` to this offset in the frame.
     #[inline]
     pub(crate) fn with_bytes(bytes: *const u8, count: usize, offset: usize) -> Self {
-        unsafe extern "fastcall" fn copy(bytes: *const u8, count: usize, frame: *mut u8, offset: usize) {
+        unsafe extern "fastcall" fn copy(bytes: *const u8, frame: *mut u8, count: usize, offset: usize) {
             // SAFETY: whoever makes the guarded call has given it a shape with room for the bytes.
             unsafe { frame.add(offset).copy_from_nonoverlapping(bytes, count) }
         }
@@ -105,9 +105,14 @@ pub(crate) unsafe fn guarded(
     }
     take(&seen.exit);
     let saved_before = [SENTINELS[0], SENTINELS[1], address as u32, SENTINELS[2]];
-    let changed = |index: usize| u8::from(saved_before[index] != seen.saved_after[index]) << index;
+    let changed = |index: usize| saved_before[index] ^ seen.saved_after[index];
+    let mut registers = 0;
+    if changed(0) | changed(1) | changed(2) | changed(3) != 0 {
+        cold_path();
+        registers = (0..4).map(|index| u8::from(changed(index) != 0) << index).sum();
+    }
     let damage = Damage {
-        registers: changed(0) | changed(1) | changed(2) | changed(3),
+        registers,
         direction_flag: seen.string_step < 0,
         handler_chain: seen.handlers_after != seen.record,
         control_word: [seen.control_word_before, seen.control_word_after],

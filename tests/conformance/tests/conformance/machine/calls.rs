@@ -5,7 +5,7 @@ use callconv_thunk::raw::{Entry, Probe};
 use callconv_thunk::{Address, Plan, PlanError};
 use rstest::rstest;
 
-use super::rig::{Function, Rig, rigs};
+use super::rig::{Function, Rig, get, give, rigs};
 
 #[repr(C)]
 struct Mixed(i8, i32, f64);
@@ -99,6 +99,18 @@ fn narrow_arguments_fill_their_word(#[case] ty: &str, #[case] value: &dyn std::a
         let takes_ints = rig.function("int __fastcall fastcall_ints(int, int, int)").address;
         let function = rig.function_at(takes_ints, &format!("int __fastcall f({ty}, {ty}, {ty})"));
         assert_eq!(function.call::<i32>(&[value; 3]), 111 * word);
+    }
+}
+
+#[test]
+fn each_of_a_thousand_narrow_arguments_is_extended() {
+    let declaration = format!("int __stdcall f({})", ["signed char, unsigned short"; 500].join(", "));
+    let arguments = [&-1_i8 as &dyn std::any::Any, &0x8000_u16].repeat(500);
+    for rig in rigs() {
+        // Each argument is read as the whole word that holds it.
+        let sum =
+            rig.callback(&declaration, |call| give(call, (0..1000).map(|index| get::<i32>(call, index)).sum::<i32>()));
+        assert_eq!(rig.function_at(sum.address(), &declaration).call::<i32>(&arguments), 500 * 0x7FFF);
     }
 }
 
