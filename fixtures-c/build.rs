@@ -35,9 +35,14 @@ fn build() -> Outcome<()> {
     let found = Dialect::ALL.map(Compiler::reference);
     let compilers: Vec<&Compiler> = found.iter().flatten().collect();
     let Some(any_compiler) = compilers.first() else {
-        return Err(found.map(|missing| missing.err().map(|error| error.to_string()).unwrap_or_default()).join("\nor: ").into());
+        return Err(found
+            .map(|missing| missing.err().map(|error| error.to_string()).unwrap_or_default())
+            .join("\nor: ")
+            .into());
     };
-    for (dialect, missing) in Dialect::ALL.iter().zip(&found).filter_map(|(dialect, found)| Some((dialect, found.as_ref().err()?))) {
+    for (dialect, missing) in
+        Dialect::ALL.iter().zip(&found).filter_map(|(dialect, found)| Some((dialect, found.as_ref().err()?)))
+    {
         println!("cargo::warning=the {dialect} fixtures are not built: {missing}");
     }
 
@@ -45,7 +50,8 @@ fn build() -> Outcome<()> {
     for compiler in &compilers {
         dlls.extend(dialect_dlls(compiler)?);
     }
-    let (mocks, headers): (Sources, Sources) = read_folder("magic")?.into_iter().partition(|(name, _)| name.ends_with(".c"));
+    let (mocks, headers): (Sources, Sources) =
+        read_folder("magic")?.into_iter().partition(|(name, _)| name.ends_with(".c"));
     for mock in mocks {
         let name = Path::new(&mock.0).with_extension("dll").display().to_string();
         dlls.push(Dll { name, compiler: any_compiler, sources: [headers.clone(), vec![mock]].concat() });
@@ -53,7 +59,8 @@ fn build() -> Outcome<()> {
     fs::create_dir_all(out.join("dlls"))?;
     let digests: Vec<u64> = dlls.par_iter().map(|dll| build_if_changed(dll, &out)).collect::<Outcome<_>>()?;
 
-    let files: String = dlls.iter().map(|dll| format!("({:?}, include_bytes!(\"dlls/{}\")),", dll.name, dll.name)).collect();
+    let files: String =
+        dlls.iter().map(|dll| format!("({:?}, include_bytes!(\"dlls/{}\")),", dll.name, dll.name)).collect();
     let names = found.each_ref().map(|found| found.as_ref().ok().map(Compiler::name));
     let digest = digest(&digests);
     let text = format!(
@@ -79,7 +86,11 @@ fn dialect_dlls(compiler: &Compiler) -> Outcome<Vec<Dll<'_>>> {
     let mut hand = read_folder("hand")?;
     hand.push(("prelude.h".into(), PRELUDE.into()));
     dlls.push(Dll { name: format!("hand_{dialect}.dll"), compiler, sources: hand });
-    dlls.push(Dll { name: format!("names_{dialect}.dll"), compiler, sources: vec![("names.c".into(), names(dialect))] });
+    dlls.push(Dll {
+        name: format!("names_{dialect}.dll"),
+        compiler,
+        sources: vec![("names.c".into(), names(dialect))],
+    });
     Ok(dlls)
 }
 
@@ -92,7 +103,10 @@ fn names(dialect: Dialect) -> String {
             let parameters: Vec<String> = (0..words).map(|index| format!("int a{index}")).collect();
             let parameters = if words == 0 { "void".to_owned() } else { parameters.join(", ") };
             let sum: String = (0..words).map(|index| format!(" + a{index}")).collect();
-            text += &format!("EXPORT int __{convention} {convention}_{}({parameters}) {{ return {number}{sum}; }}\n", 4 * words);
+            text += &format!(
+                "EXPORT int __{convention} {convention}_{}({parameters}) {{ return {number}{sum}; }}\n",
+                4 * words
+            );
         }
     }
     text
@@ -117,7 +131,11 @@ fn digest(value: &impl Hash) -> u64 {
 /// Cargo reruns this script after any change to the model, and most of those change no source text.
 fn build_if_changed(dll: &Dll<'_>, out: &Path) -> Outcome<u64> {
     const LEVEL: u32 = 2;
-    let digest = digest(&(&dll.sources, dll.compiler.name(), dll.compiler.dll_arguments(&dll.name, LEVEL, Strictness::WarningsAreErrors)));
+    let digest = digest(&(
+        &dll.sources,
+        dll.compiler.name(),
+        dll.compiler.dll_arguments(&dll.name, LEVEL, Strictness::WarningsAreErrors),
+    ));
     let (folder, built) = (out.join(&dll.name).with_extension(""), out.join("dlls").join(&dll.name));
     let stamp = folder.join("digest");
     if !built.exists() || fs::read(&stamp).ok().as_deref() != Some(&digest.to_le_bytes()) {

@@ -24,6 +24,8 @@ pub fn generated_dll(dialect: Dialect, index: u64) -> String {
 pub fn mismatch_signatures(dialect: Dialect) -> Vec<(u64, Signature)> {
     use Scalar::{Double, I32, Pointer};
     let lists: [&[Scalar]; 4] = [&[], &[Pointer], &[Pointer, I32, I32], &[Pointer, Double, I32]];
-    let all = lists.into_iter().flat_map(|list| Convention::ALL.map(|convention| Signature::new(convention, I32, list.iter().copied().map(Type::from))));
+    let all = lists.into_iter().flat_map(|list| {
+        Convention::ALL.map(|convention| Signature::new(convention, I32, list.iter().copied().map(Type::from)))
+    });
     (0..).zip(all.filter(|signature| signature.unpromised(dialect).is_none())).collect()
 }

@@ -13,7 +13,9 @@ use crate::report::ReportFile;
 
 /// The conformance suite for 32-bit Windows calling conventions.
 #[derive(Debug, Parser)]
-#[command(version, after_help = "\
+#[command(
+    version,
+    after_help = "\
 Exit status: 0 conforms, 1 findings, 2 could not run.
 
 Examples:
@@ -21,7 +23,8 @@ Examples:
   callconv run --ffi adapter.dll --dialect msvc --expect known.toml
   callconv compare --caller rustc-msvc --callee clang-msvc
   callconv explain 'int __fastcall f(int a, double b, int c)'
-  callconv call kernel32.dll 'int WINAPI MulDiv(int, int, int)' 6 7 2")]
+  callconv call kernel32.dll 'int WINAPI MulDiv(int, int, int)' 6 7 2"
+)]
 pub struct Arguments {
     #[command(subcommand)]
     pub subcommand: Subcommand,
@@ -52,7 +55,9 @@ Examples:
     #[command(after_help = "Example:\n  callconv compare --caller rustc-msvc --callee clang-msvc --reproducers bugs")]
     Compare(Compare),
     /// Run one finding again
-    #[command(after_help = "Examples:\n  callconv replay 3f2a9c1e\n  callconv replay regressions/3f2a9c1e.toml --ffi adapter.dll")]
+    #[command(
+        after_help = "Examples:\n  callconv replay 3f2a9c1e\n  callconv replay regressions/3f2a9c1e.toml --ffi adapter.dll"
+    )]
     Replay(Replay),
     /// Show that the suite can fail: faulty callees, mismatched conventions and broken FFIs
     #[command(after_help = "Example:\n  callconv selftest --only ffi --seed 7")]
@@ -61,7 +66,9 @@ Examples:
     #[command(after_help = "Example:\n  callconv merge shard-*.json --report report.html")]
     Merge(Merge),
     /// Draw where the arguments and the result of a C function go
-    #[command(after_help = "Example:\n  callconv explain --dialect gnu 'struct P { float x; }; struct P WINAPI f(DWORD a)'")]
+    #[command(
+        after_help = "Example:\n  callconv explain --dialect gnu 'struct P { float x; }; struct P WINAPI f(DWORD a)'"
+    )]
     Explain(Explain),
     /// Tell the convention of each export of a DLL, without running it
     #[command(after_help = "Examples:\n  callconv inspect vendor.dll\n  callconv inspect vendor.dll OpenPort")]

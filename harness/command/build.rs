@@ -40,7 +40,9 @@ fn build_worker(out: &Path) -> Result<Vec<PathBuf>, Box<dyn Error>> {
     let target = if with_msvc { "i686-pc-windows-msvc" } else { "i686-pc-windows-gnu" };
     let library = Command::new(env::var("RUSTC")?).args(["--print", "target-libdir", "--target", target]).output()?;
     if !Path::new(String::from_utf8_lossy(&library.stdout).trim()).is_dir() {
-        return Err(format!("Rust's library for {target} is missing; install it with: rustup target add {target}").into());
+        return Err(
+            format!("Rust's library for {target} is missing; install it with: rustup target add {target}").into()
+        );
     }
     if !with_msvc {
         Compiler::find(Kind::Gcc)?;
@@ -65,6 +67,7 @@ fn build_worker(out: &Path) -> Result<Vec<PathBuf>, Box<dyn Error>> {
 fn build_wine_shim(out: &Path) -> Result<PathBuf, Box<dyn Error>> {
     let (shim, mut gcc) = (out.join("bcryptprimitives.dll"), Compiler::find(Kind::Gcc)?.command());
     gcc.args(["-O2", "-Wall", "-Wextra", "-Werror", "-shared", "-s", "-o"]).arg(&shim);
-    let output = gcc.args(["ci/wine-shim/bcryptprimitives.c", "ci/wine-shim/bcryptprimitives.def", "-ladvapi32"]).output()?;
+    let output =
+        gcc.args(["ci/wine-shim/bcryptprimitives.c", "ci/wine-shim/bcryptprimitives.def", "-ladvapi32"]).output()?;
     if output.status.success() { Ok(shim) } else { Err(String::from_utf8_lossy(&output.stderr).into()) }
 }

@@ -24,13 +24,19 @@ const MAGIC_CASES: u32 = 500;
 /// The errand's outcome, or how it ended the worker.
 fn send<T: DeserializeOwned>(suite: &Suite<'_>, errand: &Errand, patience: Duration) -> Outcome<Result<T, Fault>> {
     match suite.start_core()?.ask(Job::Errand(serde_json::to_string(errand)?), patience)? {
-        Answer::Reply(Reply::Errand(text)) => Ok(Ok(serde_json::from_str(&text).map_err(|_| format!("the worker said: {text:.300}"))?)),
+        Answer::Reply(Reply::Errand(text)) => {
+            Ok(Ok(serde_json::from_str(&text).map_err(|_| format!("the worker said: {text:.300}"))?))
+        }
         Answer::Reply(other) => Err(format!("the worker answered {other:?}").into()),
         Answer::Died { fault, .. } => Ok(Err(fault)),
     }
 }
 
-fn send_alone<T: DeserializeOwned>(installation: &Installation, errand: &Errand, patience: &Patience) -> Outcome<Result<Result<T, Error>, Fault>> {
+fn send_alone<T: DeserializeOwned>(
+    installation: &Installation,
+    errand: &Errand,
+    patience: &Patience,
+) -> Outcome<Result<Result<T, Error>, Fault>> {
     send(&installation.suite(Subject::Core, Options::default()), errand, patience.timeout.unwrap_or(PATIENCE))
 }
 
@@ -42,9 +48,15 @@ fn exports_of(path: &Path) -> Outcome<Vec<String>> {
 
 /// Adds what the file itself shows: a DLL that it needs, or the exports that resemble `wanted`.
 fn with_advice(error: &Error, path: &Path, wanted: Option<&str>, exports: &[String]) -> String {
-    let near = wanted.filter(|wanted| !exports.iter().any(|export| export == wanted)).map(|wanted| near_names(wanted, exports.iter().map(String::as_str)));
+    let near = wanted
+        .filter(|wanted| !exports.iter().any(|export| export == wanted))
+        .map(|wanted| near_names(wanted, exports.iter().map(String::as_str)));
     let near = near.filter(|near| !near.is_empty()).map(|near| format!("the nearest exports are: {}", near.join(", ")));
-    [Some(error.to_string()), dlls::missing_dependency(path).or(near)].into_iter().flatten().collect::<Vec<_>>().join("\n")
+    [Some(error.to_string()), dlls::missing_dependency(path).or(near)]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 pub fn call(call: Call) -> Outcome<Printout> {
@@ -56,7 +68,9 @@ pub fn call(call: Call) -> Outcome<Printout> {
     request.set_dll(dlls::for_worker(&path));
     let report: CallReport = match send_alone(&installation, &Errand::Call(request.clone()), &call.patience)? {
         Ok(Ok(report)) => report,
-        Ok(Err(error @ Error::Unavailable(_))) => return Err(with_advice(&error, &path, Some(request.export()), &exports).into()),
+        Ok(Err(error @ Error::Unavailable(_))) => {
+            return Err(with_advice(&error, &path, Some(request.export()), &exports).into());
+        }
         Ok(Err(error)) => return Err(error.into()),
         Err(fault) => request.ended_by(fault),
     };
@@ -84,7 +98,8 @@ pub fn magic(magic: &Magic) -> Outcome<Printout> {
 
 /// Binds the mock Magic DLL, drives every form with random values, and adds what came of it to the report.
 pub fn exercise_magic(suite: &Suite<'_>, report: &mut Report) -> Outcome<()> {
-    let errand = Errand::Exercise { folder: worker_path(&suite.fixtures), seed: suite.options.seed, cases: MAGIC_CASES };
+    let errand =
+        Errand::Exercise { folder: worker_path(&suite.fixtures), seed: suite.options.seed, cases: MAGIC_CASES };
     // A worker that was killed from outside says nothing about the mocks, so a death must recur.
     let exercise = |_| send::<Exercise>(suite, &errand, PATIENCE);
     let faults: Vec<(Fault, String)> = match exercise(())?.map_or_else(|_| exercise(()), |outcome| Ok(Ok(outcome)))? {
@@ -95,6 +110,10 @@ pub fn exercise_magic(suite: &Suite<'_>, report: &mut Report) -> Outcome<()> {
         }
         Err(fault) => vec![(fault, String::new())],
     };
-    report.findings.extend(faults.into_iter().map(|(fault, prototype)| Finding { prototype, ..Finding::without_witness(Direction::Call, fault) }));
+    report.findings.extend(
+        faults
+            .into_iter()
+            .map(|(fault, prototype)| Finding { prototype, ..Finding::without_witness(Direction::Call, fault) }),
+    );
     Ok(())
 }

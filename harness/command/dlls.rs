@@ -8,14 +8,21 @@ use crate::{installation, wine};
 
 /// Where Windows looks for a DLL that `neighbour` needs.
 fn search_path(neighbour: &Path) -> Vec<PathBuf> {
-    let mut folders = vec![neighbour.parent().filter(|folder| folder.is_dir()).unwrap_or(Path::new(".")).to_owned(), ".".into()];
+    let mut folders =
+        vec![neighbour.parent().filter(|folder| folder.is_dir()).unwrap_or(Path::new(".")).to_owned(), ".".into()];
     if cfg!(windows) {
-        folders.extend(std::env::var_os("SystemRoot").iter().flat_map(|root| ["SysWOW64", "System32"].map(|name| Path::new(root).join(name))));
+        folders.extend(
+            std::env::var_os("SystemRoot")
+                .iter()
+                .flat_map(|root| ["SysWOW64", "System32"].map(|name| Path::new(root).join(name))),
+        );
         folders.extend(std::env::var_os("PATH").iter().flat_map(std::env::split_paths));
     } else {
         folders.extend(installation::cache().map(|cache| wine::system_folder(&cache)));
         let wine_path = std::env::var("WINEPATH").unwrap_or_default();
-        folders.extend(wine_path.split(';').map(|folder| PathBuf::from(folder.trim_start_matches("Z:").replace('\\', "/"))));
+        folders.extend(
+            wine_path.split(';').map(|folder| PathBuf::from(folder.trim_start_matches("Z:").replace('\\', "/"))),
+        );
     }
     folders
 }
@@ -46,14 +53,20 @@ pub fn missing_dependency(path: &Path) -> Option<String> {
         for import in outline(&user).ok()?.imports.into_iter().filter(|import| !import.delayed) {
             let name = import.name.to_lowercase();
             // The loader maps API sets to other DLLs, and we bring bcryptprimitives ourselves.
-            if seen.contains(&name) || ["api-ms-", "ext-ms-", "bcryptprimitives"].iter().any(|prefix| name.starts_with(prefix)) {
+            if seen.contains(&name)
+                || ["api-ms-", "ext-ms-", "bcryptprimitives"].iter().any(|prefix| name.starts_with(prefix))
+            {
                 continue;
             }
             let needs = format!("{} needs {}", user.display(), import.name);
-            let Some(found) = find_in(&folders, &name) else { return Some(format!("{needs}, which was not found; put it in the same folder")) };
+            let Some(found) = find_in(&folders, &name) else {
+                return Some(format!("{needs}, which was not found; put it in the same folder"));
+            };
             seen.push(name);
             if found.parent() == Some(&folders[0]) {
-                match outline(&found).map(|needed| import.functions.into_iter().find(|function| !needed.exports.contains(function))) {
+                match outline(&found)
+                    .map(|needed| import.functions.into_iter().find(|function| !needed.exports.contains(function)))
+                {
                     Err(error) => return Some(format!("{needs}, but {error}")),
                     Ok(Some(function)) => return Some(format!("{needs}, but that one does not export {function}")),
                     Ok(None) => pending.push(found),
@@ -66,8 +79,9 @@ pub fn missing_dependency(path: &Path) -> Option<String> {
 
 /// How a worker is to name the DLL. One of the system's own goes by its name, which lets the loader choose.
 pub fn for_worker(path: &Path) -> String {
-    let is_system = path.parent().and_then(Path::file_name).is_some_and(|folder| folder == "system32" || folder == "SysWOW64")
-        && search_path(Path::new("")).iter().any(|folder| Some(folder.as_path()) == path.parent());
+    let is_system =
+        path.parent().and_then(Path::file_name).is_some_and(|folder| folder == "system32" || folder == "SysWOW64")
+            && search_path(Path::new("")).iter().any(|folder| Some(folder.as_path()) == path.parent());
     match path.file_name().filter(|_| is_system) {
         Some(name) => name.to_string_lossy().into_owned(),
         None => callconv_suite::worker::worker_path(path),

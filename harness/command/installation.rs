@@ -22,9 +22,12 @@ pub fn files() -> impl Iterator<Item = &'static (&'static str, &'static [u8])> {
 /// The folder for everything that can be made again.
 pub fn cache() -> Outcome<PathBuf> {
     let variable = |name: &str| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let base = variable(if cfg!(windows) { "LOCALAPPDATA" } else { "XDG_CACHE_HOME" }).or_else(|| Some(std::env::home_dir()?.join(".cache")));
+    let base = variable(if cfg!(windows) { "LOCALAPPDATA" } else { "XDG_CACHE_HOME" })
+        .or_else(|| Some(std::env::home_dir()?.join(".cache")));
     let cache = variable("CALLCONV_CACHE").or(base.map(|base| base.join("callconv")));
-    Ok(std::path::absolute(cache.ok_or("there is no home folder; set CALLCONV_CACHE to a folder that callconv may write in")?)?)
+    Ok(std::path::absolute(
+        cache.ok_or("there is no home folder; set CALLCONV_CACHE to a folder that callconv may write in")?,
+    )?)
 }
 
 /// What it takes to start workers.
@@ -44,11 +47,13 @@ impl Installation {
             let path = folder.join(name);
             let is_there = || path.metadata().is_ok_and(|metadata| metadata.len() == bytes.len() as u64);
             if !is_there() {
-                let elsewhere = |error: Error| format!("{error}; set CALLCONV_CACHE to a folder that callconv may write in");
+                let elsewhere =
+                    |error: Error| format!("{error}; set CALLCONV_CACHE to a folder that callconv may write in");
                 write_whole(&path, bytes).or_else(|error| if is_there() { Ok(()) } else { Err(elsewhere(error)) })?;
             }
         }
-        let mut worker = Launcher { name: "the worker".into(), program: folder.join("callconv-worker.exe"), ..Launcher::default() };
+        let mut worker =
+            Launcher { name: "the worker".into(), program: folder.join("callconv-worker.exe"), ..Launcher::default() };
         worker.environment.push(("CALLCONV_DLL".into(), worker_path(&folder.join(CORE_DLL)).into()));
         if !cfg!(windows) {
             worker.environment.extend(wine::prepare(&cache, &folder)?);
@@ -59,7 +64,8 @@ impl Installation {
 
     /// Starts a program that speaks the protocol.
     pub fn program(&self, path: &Path, arguments: impl IntoIterator<Item = impl Into<OsString>>) -> Launcher {
-        let (program, first) = if cfg!(windows) { (path.to_owned(), None) } else { (wine::PROGRAM.into(), Some(path.into())) };
+        let (program, first) =
+            if cfg!(windows) { (path.to_owned(), None) } else { (wine::PROGRAM.into(), Some(path.into())) };
         let arguments = first.into_iter().chain(arguments.into_iter().map(Into::into)).collect();
         Launcher { name: path.display().to_string(), speaks_protocol: true, program, arguments, ..self.worker.clone() }
     }

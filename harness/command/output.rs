@@ -50,7 +50,12 @@ pub fn say(message: impl Display) {
 
 /// Colours the words that start a verdict. The stream drops the colour for a pipe, or under NO_COLOR.
 fn colour(text: &str) -> String {
-    let colours = [("PASS ", AnsiColor::Green), ("FAIL ", AnsiColor::Red), (" MISSED ", AnsiColor::Red), ("GONE ", AnsiColor::Yellow)];
+    let colours = [
+        ("PASS ", AnsiColor::Green),
+        ("FAIL ", AnsiColor::Red),
+        (" MISSED ", AnsiColor::Red),
+        ("GONE ", AnsiColor::Yellow),
+    ];
     let paint = |line: &str| match colours.iter().find(|(word, _)| line.starts_with(word)) {
         Some((word, colour)) => {
             let style = Style::new().bold().fg_color(Some((*colour).into()));
@@ -74,7 +79,8 @@ fn print(text: &str, format: Format) -> Result<(), String> {
 }
 
 pub fn finish(printout: Outcome<Printout>, format: Format) -> ExitCode {
-    let rendered = printout.and_then(|printout| Ok(((printout.render)(format)?, printout.has_findings, printout.trouble)));
+    let rendered =
+        printout.and_then(|printout| Ok(((printout.render)(format)?, printout.has_findings, printout.trouble)));
     let trouble = match rendered {
         Ok((text, has_findings, trouble)) => match print(&text, format).err().or(trouble) {
             None => return ExitCode::from(u8::from(has_findings)),

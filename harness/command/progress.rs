@@ -22,8 +22,12 @@ pub fn control() -> &'static Control {
 /// Runs `work`, with a bar on standard error if that is a terminal.
 pub fn show_while<T>(unit: &str, work: impl FnOnce() -> T) -> T {
     let (control, bar) = (control(), ProgressBar::new(0));
-    let style = |template: &str| ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
-    let styles = [format!("{{spinner}} {{human_pos}} {unit}, {{elapsed}}{{msg}}"), format!("{{bar:30}} {{human_pos}}/{{human_len}} {unit}{{msg}}")];
+    let style =
+        |template: &str| ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar());
+    let styles = [
+        format!("{{spinner}} {{human_pos}} {unit}, {{elapsed}}{{msg}}"),
+        format!("{{bar:30}} {{human_pos}}/{{human_len}} {unit}{{msg}}"),
+    ];
     let (finished, waiting) = channel::<()>();
     std::thread::scope(|scope| {
         scope.spawn(move || {

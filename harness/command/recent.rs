@@ -17,7 +17,11 @@ fn choice_path(id: &str) -> Outcome<PathBuf> {
 
 /// Keeps a finding, and what it was found in, with paths that hold in any folder.
 pub fn remember(saved: &Saved, choice: &Choice) -> Outcome<()> {
-    let mut choice = Choice { ffi: choice.ffi.as_deref().map(std::path::absolute).transpose()?, rules: saved.found_in.dialect, ..choice.clone() };
+    let mut choice = Choice {
+        ffi: choice.ffi.as_deref().map(std::path::absolute).transpose()?,
+        rules: saved.found_in.dialect,
+        ..choice.clone()
+    };
     for argument in choice.ffi_arguments.iter_mut().filter(|argument| Path::new(argument).exists()) {
         *argument = std::path::absolute(&argument)?.to_string_lossy().into_owned();
     }

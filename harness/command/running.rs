@@ -31,7 +31,9 @@ pub fn run(choice: Choice, search: &Search, output: &Output) -> Outcome<Printout
     if let Some(path) = search.expect.as_deref().filter(|_| search.bless) {
         let blessed = Expectations::bless(path, &report);
         let listed = report.findings.iter().filter(|finding| finding.entry().is_some()).count() as u64;
-        blessed.iter().for_each(|()| say(format_args!("added {} to {}", count(listed, "known failure"), path.display())));
+        blessed
+            .iter()
+            .for_each(|()| say(format_args!("added {} to {}", count(listed, "known failure"), path.display())));
         // What cannot be repeated cannot be blessed.
         has_findings = report.findings.iter().any(|finding| finding.witness.is_some() && finding.when.is_none());
         aftermath = aftermath.and(blessed.map_err(Into::into));
@@ -48,7 +50,8 @@ fn options(search: &Search) -> Outcome<Options> {
     if search.time.is_some() && search.shard.is_some() && search.seed.is_none() {
         return Err("the shards of a hunt must share a seed; give --seed".into());
     }
-    let expectations = search.expect.as_deref().filter(|path| !search.bless || path.exists()).map(Expectations::read).transpose()?;
+    let expectations =
+        search.expect.as_deref().filter(|path| !search.bless || path.exists()).map(Expectations::read).transpose()?;
     let saved = search.regressions.as_deref().map(Saved::read_all).transpose()?.unwrap_or_default();
     Ok(Options {
         seed: search.seed.or(search.time.map(|_| fastrand::u32(..).into())).unwrap_or(defaults.seed),
@@ -64,13 +67,22 @@ fn options(search: &Search) -> Outcome<Options> {
 }
 
 /// Writes every file that was asked for. One that cannot be written does not keep the others from it.
-fn keep(suite: &Suite<'_>, choice: &Choice, report: &Report, output: &Output, regressions: Option<&Path>) -> Outcome<()> {
+fn keep(
+    suite: &Suite<'_>,
+    choice: &Choice,
+    report: &Report,
+    output: &Output,
+    regressions: Option<&Path>,
+) -> Outcome<()> {
     let mut outcomes = vec![report::write_files(report, &output.report)];
     let origin = (!report.conforms()).then(|| choice.origin(report)).unwrap_or_default();
     for saved in report.findings.iter().filter_map(|finding| Some(Saved::new(finding.entry()?, origin.clone()))) {
         outcomes.push(recent::remember(&saved, choice));
         // A file that is already there may hold someone's comments.
-        let is_new = |folder: &&Path| !suite.options.regressions.iter().any(|old| old.id == saved.finding.id) && !Saved::path(folder, &saved.finding.id).exists();
+        let is_new = |folder: &&Path| {
+            !suite.options.regressions.iter().any(|old| old.id == saved.finding.id)
+                && !Saved::path(folder, &saved.finding.id).exists()
+        };
         outcomes.extend(regressions.filter(is_new).map(|folder| Ok(saved.write(folder)?)));
     }
     outcomes.extend(output.reproducers.as_deref().map(|folder| report::write_reproducers(suite, report, folder)));
@@ -79,18 +91,30 @@ fn keep(suite: &Suite<'_>, choice: &Choice, report: &Report, output: &Output, re
 
 pub fn replay(replay: Replay) -> Outcome<Printout> {
     let folders = replay.regressions.into_iter().chain([recent::folder()?]);
-    let mut paths = [PathBuf::from(&replay.finding)].into_iter().chain(folders.map(|folder| Saved::path(&folder, &replay.finding)));
-    let unknown = || format!("`{}` is neither a file nor the id of a recent finding; give its file, or --regressions DIR", replay.finding);
+    let mut paths =
+        [PathBuf::from(&replay.finding)].into_iter().chain(folders.map(|folder| Saved::path(&folder, &replay.finding)));
+    let unknown = || {
+        format!(
+            "`{}` is neither a file nor the id of a recent finding; give its file, or --regressions DIR",
+            replay.finding
+        )
+    };
     let Saved { finding, found_in, .. } = Saved::read(&paths.find(|path| path.is_file()).ok_or_else(unknown)?)?;
 
     let given = Choice::from(replay.subject);
     let mut choice = match (given.names_anything(), recent::choice_for(&finding.id), found_in.ffi) {
         (true, ..) => given.clone(),
         (false, Some(remembered), _) => remembered,
-        (false, None, Some(name)) => return Err(format!("it was found in {name}; give that FFI's adapter with --ffi").into()),
+        (false, None, Some(name)) => {
+            return Err(format!("it was found in {name}; give that FFI's adapter with --ffi").into());
+        }
         (false, None, None) => {
             let is_bare = |kind: &String| kind.parse::<callconv_compile::Kind>().is_ok();
-            Choice { compiler: found_in.compiler.filter(is_bare), callee: found_in.callee.filter(is_bare), ..Choice::default() }
+            Choice {
+                compiler: found_in.compiler.filter(is_bare),
+                callee: found_in.callee.filter(is_bare),
+                ..Choice::default()
+            }
         }
     };
     choice.rules = given.rules.or(found_in.dialect).or(Some(finding.witness.0.dialect.into()));
@@ -112,10 +136,13 @@ pub fn selftest(arguments: &Selftest) -> Outcome<Printout> {
     let installation = Installation::prepare()?;
     let mut options = Options { seed: arguments.seed, ..Options::default() };
     options.jobs = arguments.jobs.jobs.unwrap_or(options.jobs);
-    let hand = callconv_fixtures::dialects().map(|dialect| worker_path(&installation.folder.join(format!("hand_{dialect}.dll")))).take(1);
+    let hand = callconv_fixtures::dialects()
+        .map(|dialect| worker_path(&installation.folder.join(format!("hand_{dialect}.dll"))))
+        .take(1);
     let drifting = installation.program(&installation.folder.join("callconv-worker.exe"), hand);
     let suite = installation.suite(Subject::Core, options);
-    let selftest = progress::show_while("drills", || callconv_suite::selftest::run(&suite, &drifting, &arguments.only))?;
+    let selftest =
+        progress::show_while("drills", || callconv_suite::selftest::run(&suite, &drifting, &arguments.only))?;
     let missed = !selftest.passed();
     Ok(Printout::new(selftest, missed))
 }

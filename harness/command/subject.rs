@@ -28,7 +28,15 @@ pub struct Choice {
 
 impl From<FfiChoice> for Choice {
     fn from(FfiChoice { ffi, ffi_arg, sabotage, cc, rules }: FfiChoice) -> Self {
-        Self { ffi, ffi_arguments: ffi_arg, sabotage, compiler: cc, callee: None, rules: rules.dialect, level: rules.opt }
+        Self {
+            ffi,
+            ffi_arguments: ffi_arg,
+            sabotage,
+            compiler: cc,
+            callee: None,
+            rules: rules.dialect,
+            level: rules.opt,
+        }
     }
 }
 
@@ -54,10 +62,15 @@ impl Choice {
             (None, None) if sabotage.is_none() => Subject::Core,
             (None, None) => Subject::Ffi { launcher: installation.worker.clone(), adapter: Adapter::Core, sabotage },
             (None, Some(path)) if is_program(path)? => {
-                let launcher = Launcher { name: path.display().to_string(), ..installation.program(&std::path::absolute(path)?, &self.ffi_arguments) };
+                let launcher = Launcher {
+                    name: path.display().to_string(),
+                    ..installation.program(&std::path::absolute(path)?, &self.ffi_arguments)
+                };
                 Subject::Ffi { launcher, adapter: Adapter::Host, sabotage }
             }
-            (None, Some(path)) if !self.ffi_arguments.is_empty() => return Err(format!("{} is a DLL, and takes no --ffi-arg", path.display()).into()),
+            (None, Some(path)) if !self.ffi_arguments.is_empty() => {
+                return Err(format!("{} is a DLL, and takes no --ffi-arg", path.display()).into());
+            }
             (None, Some(path)) => {
                 let launcher = Launcher { name: path.display().to_string(), ..installation.worker.clone() };
                 Subject::Ffi { launcher, adapter: Adapter::Dll(worker_path(path)), sabotage }
@@ -67,7 +80,8 @@ impl Choice {
 
     /// Windows does not say which DLL was missing, so this adds it.
     pub fn explain(&self, error: Error) -> Box<dyn std::error::Error + Send + Sync> {
-        let missing = self.ffi.as_deref().filter(|_| matches!(error, Error::Adapter { .. })).and_then(dlls::missing_dependency);
+        let missing =
+            self.ffi.as_deref().filter(|_| matches!(error, Error::Adapter { .. })).and_then(dlls::missing_dependency);
         match missing {
             Some(missing) => format!("{error}\n{missing}").into(),
             None => error.into(),
@@ -92,9 +106,11 @@ fn is_program(path: &Path) -> Outcome<bool> {
     match outline(path) {
         Ok(outline) => Ok(!outline.is_dll),
         Err(callconv_inspect::Error::File { problem: FileProblem::DotNetOnly, .. }) if is_exe => Ok(true),
-        Err(error @ callconv_inspect::Error::File { problem: FileProblem::NotPe(_), .. }) => {
-            Err(format!("{error}\nFor a script, give its 32-bit runtime: --ffi RUNTIME.exe --ffi-arg {}", path.display()).into())
-        }
+        Err(error @ callconv_inspect::Error::File { problem: FileProblem::NotPe(_), .. }) => Err(format!(
+            "{error}\nFor a script, give its 32-bit runtime: --ffi RUNTIME.exe --ffi-arg {}",
+            path.display()
+        )
+        .into()),
         Err(error) => Err(error.into()),
     }
 }

@@ -13,7 +13,8 @@ use crate::output::say;
 
 pub const PROGRAM: &str = "wine";
 
-const INSTALL: &str = "sudo dpkg --add-architecture i386 && sudo apt-get update && sudo apt-get install wine wine32:i386";
+const INSTALL: &str =
+    "sudo dpkg --add-architecture i386 && sudo apt-get update && sudo apt-get install wine wine32:i386";
 
 /// The folder of Wine's own DLLs.
 pub fn system_folder(cache: &Path) -> PathBuf {
@@ -22,11 +23,17 @@ pub fn system_folder(cache: &Path) -> PathBuf {
 
 /// Makes the prefix if it is missing, and gives the environment in which to run programs.
 pub fn prepare(cache: &Path, shim_folder: &Path) -> Outcome<Vec<(OsString, OsString)>> {
-    if !std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(|folder| folder.join(PROGRAM).is_file()) {
+    if !std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default())
+        .any(|folder| folder.join(PROGRAM).is_file())
+    {
         return Err(format!("Wine is not installed; on Debian, install it with: {INSTALL}").into());
     }
     let prefix = cache.join("wine");
-    let search_path = [Some(worker_path(shim_folder)), std::env::var("WINEPATH").ok()].into_iter().flatten().collect::<Vec<_>>().join(";");
+    let search_path = [Some(worker_path(shim_folder)), std::env::var("WINEPATH").ok()]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>()
+        .join(";");
     let environment: Vec<(OsString, OsString)> = vec![
         ("WINEPREFIX".into(), prefix.clone().into()),
         ("WINEARCH".into(), "win32".into()),
@@ -48,11 +55,24 @@ pub fn prepare(cache: &Path, shim_folder: &Path) -> Outcome<Vec<(OsString, OsStr
         let _ = fs::remove_dir_all(&prefix);
         let run = |program: &str, arguments: &[&str]| {
             let mut command = Command::new(program);
-            command.args(arguments).envs(environment.iter().cloned()).env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
-            command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).status().is_ok_and(|status| status.success())
+            command
+                .args(arguments)
+                .envs(environment.iter().cloned())
+                .env_remove("DISPLAY")
+                .env_remove("WAYLAND_DISPLAY");
+            command
+                .stdin(Stdio::null())
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .status()
+                .is_ok_and(|status| status.success())
         };
         if !run(PROGRAM, &["wineboot", "--init"]) {
-            return Err(format!("Wine could not create {}; if its 32-bit half is missing, install it with: {INSTALL}", prefix.display()).into());
+            return Err(format!(
+                "Wine could not create {}; if its 32-bit half is missing, install it with: {INSTALL}",
+                prefix.display()
+            )
+            .into());
         }
         // The registry reaches the disk when the server ends.
         run("wineserver", &["--wait"]);

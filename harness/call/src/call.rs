@@ -3,9 +3,9 @@
 use callconv_abi::{Dialect, Fault, Parameter, Prototype, Scalar, Shape, parse};
 use serde::{Deserialize, Serialize};
 
-use crate::{CallReport, Error, Finding};
 use crate::encode::{Block, Encoder};
 use crate::literal::{Literal, integer};
+use crate::{CallReport, Error, Finding};
 
 /// A call whose prototype and arguments have been checked.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

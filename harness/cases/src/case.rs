@@ -100,7 +100,9 @@ impl Case {
     pub fn received(&self) -> Cow<'_, Self> {
         let mut received = Cow::Borrowed(self);
         for index in self.signature.fixed.unwrap_or(usize::MAX)..self.signature.arguments.len() {
-            if let (Some(promoted), Type::Scalar(from)) = (self.signature.promotion(index), &self.signature.arguments[index]) {
+            if let (Some(promoted), Type::Scalar(from)) =
+                (self.signature.promotion(index), &self.signature.arguments[index])
+            {
                 let case = received.to_mut();
                 case.values[index] = value::promote(*from, &self.values[index]);
                 case.signature.arguments[index] = promoted.into();

@@ -95,9 +95,16 @@ impl Class {
     pub fn specimens() -> Vec<Type> {
         use Scalar::*;
         let repeated = |unit: Scalar, count: usize| Type::structure(vec![unit; count]);
-        let mut specimens: Vec<Type> = [I32, Pointer, I16, I8, Bool, I64, Float, Double, LongDouble, M128].map(Into::into).into();
-        specimens.extend([(I8, 1), (I16, 1), (I8, 3), (I32, 1), (I16, 3), (I32, 2), (I32, 3), (I32, 5), (I64, 9), (I32, 17)].map(|(unit, count)| repeated(unit, count)));
-        specimens.extend([(Float, 1), (Double, 1), (LongDouble, 1), (Float, 2), (Float, 3), (M128, 1), (M128, 2)].map(|(unit, count)| repeated(unit, count)));
+        let mut specimens: Vec<Type> =
+            [I32, Pointer, I16, I8, Bool, I64, Float, Double, LongDouble, M128].map(Into::into).into();
+        specimens.extend(
+            [(I8, 1), (I16, 1), (I8, 3), (I32, 1), (I16, 3), (I32, 2), (I32, 3), (I32, 5), (I64, 9), (I32, 17)]
+                .map(|(unit, count)| repeated(unit, count)),
+        );
+        specimens.extend(
+            [(Float, 1), (Double, 1), (LongDouble, 1), (Float, 2), (Float, 3), (M128, 1), (M128, 2)]
+                .map(|(unit, count)| repeated(unit, count)),
+        );
         specimens.extend([
             Type::structure([repeated(I8, 3), I8.into()]),
             Type::structure([repeated(I16, 3), I16.into()]),

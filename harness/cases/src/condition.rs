@@ -35,7 +35,9 @@ impl Pattern {
     }
 
     fn includes(&self, other: &Self) -> bool {
-        self.classes.is_superset(other.classes) && other.traits.is_superset(self.traits) && (other.variadic || !self.variadic)
+        self.classes.is_superset(other.classes)
+            && other.traits.is_superset(self.traits)
+            && (other.variadic || !self.variadic)
     }
 
     /// Whether a plain `int` matches it.
@@ -66,7 +68,9 @@ impl fmt::Display for Pattern {
             names.extend(left.iter().map(|class| class.to_string()));
             names.join(" | ")
         };
-        let wider = Self::groups().into_iter().filter(|(_, classes)| classes.is_superset(self.classes) && *classes != self.classes);
+        let wider = Self::groups()
+            .into_iter()
+            .filter(|(_, classes)| classes.is_superset(self.classes) && *classes != self.classes);
         let negatives = wider.map(|(name, classes)| format!("{name} but {}", list(classes - self.classes)));
         let shortest = [list(self.classes)].into_iter().chain(negatives).min_by_key(String::len).unwrap_or_default();
         write!(f, "{}{shortest}", if self.variadic { "... " } else { "" })?;
@@ -93,7 +97,12 @@ impl FromStr for Pattern {
                 Some((some, others)) => list(some)? - list(others)?,
                 None => list(classes)?,
             },
-            traits: traits.split(',').map(str::trim).filter(|word| !word.is_empty()).map(known_trait).collect::<Result<_, _>>()?,
+            traits: traits
+                .split(',')
+                .map(str::trim)
+                .filter(|word| !word.is_empty())
+                .map(known_trait)
+                .collect::<Result<_, _>>()?,
             variadic: after_dots.is_some(),
         })
     }
@@ -145,7 +154,11 @@ impl Condition {
     /// The narrowest condition that `case` meets.
     pub fn around(case: &Case) -> Self {
         let signature = &case.signature;
-        let exactly = |ty: Option<&Type>, variadic| Pattern { classes: Class::of(ty, case.dialect).into(), traits: EnumSet::empty(), variadic };
+        let exactly = |ty: Option<&Type>, variadic| Pattern {
+            classes: Class::of(ty, case.dialect).into(),
+            traits: EnumSet::empty(),
+            variadic,
+        };
         let arguments = signature.arguments.iter().enumerate().skip(case.has_this().into());
         Self {
             direction: case.direction,
@@ -218,7 +231,8 @@ impl Condition {
                 }
                 self.arguments.iter().all(|pattern| {
                     arguments.any(|(index, ty)| {
-                        (signature.is_variadic_argument(index) || !pattern.variadic) && pattern.matches(Some(ty), case.dialect)
+                        (signature.is_variadic_argument(index) || !pattern.variadic)
+                            && pattern.matches(Some(ty), case.dialect)
                     })
                 })
             }
@@ -234,7 +248,9 @@ impl fmt::Display for Condition {
         if !self.scenario.is_plain() {
             write!(f, " ({})", self.scenario)?;
         }
-        let spell_run = |run: &[Pattern]| if run.len() == 1 { format!("({})", run[0]) } else { format!("{} x ({})", run.len(), run[0]) };
+        let spell_run = |run: &[Pattern]| {
+            if run.len() == 1 { format!("({})", run[0]) } else { format!("{} x ({})", run.len(), run[0]) }
+        };
         let arguments: Vec<String> = self.arguments.chunk_by(PartialEq::eq).map(spell_run).collect();
         if self.no_arguments {
             f.write_str(" with no arguments")?;

@@ -71,7 +71,9 @@ impl Scope {
     pub fn draw_case(&self, seed: u64, index: u64) -> Case {
         let mut dice = Dice::new(seed, index);
         let mut ticket = dice.below(self.kinds().map(|(_, _, weight)| weight).sum());
-        let wins = |(_, _, weight): &(Direction, Scenario, u32)| ticket.checked_sub(*weight).map(|left| ticket = left).is_none();
+        let wins = |(_, _, weight): &(Direction, Scenario, u32)| {
+            ticket.checked_sub(*weight).map(|left| ticket = left).is_none()
+        };
         let (direction, scenario, _) = self.kinds().find(wins).expect("the ticket is below the sum");
         loop {
             let signature = dice.signature(self.features(direction, scenario), self.rules);
@@ -119,12 +121,16 @@ impl Drawing<'_> {
             arguments.extend((0..named).map(|_| self.any_type(convention)));
             arguments.push(self.type_where(anchors_va_start));
             fixed = Some(arguments.len());
-            let (promotes, records) = (self.features.contains(Feature::Promotion), self.features.contains(Feature::VariadicStruct));
+            let (promotes, records) =
+                (self.features.contains(Feature::Promotion), self.features.contains(Feature::VariadicStruct));
             let passable = |ty: &Type| ty.as_scalar().map_or(records, |scalar| promotes || scalar.promoted() == scalar);
             arguments.extend((named..count).map(|_| self.type_where(passable)));
         } else if convention == Convention::Vectorcall && self.uses(Feature::Float, 5) {
             // Enough floating-point arguments to run out of registers.
-            arguments.extend((0..count + 2).map(|_| if self.dice.one_in(5) { self.any_type(convention) } else { self.floating().into() }));
+            arguments.extend(
+                (0..count + 2)
+                    .map(|_| if self.dice.one_in(5) { self.any_type(convention) } else { self.floating().into() }),
+            );
         } else {
             arguments.extend((0..count).map(|_| self.any_type(convention)));
         }
@@ -156,7 +162,10 @@ impl Drawing<'_> {
 
     fn scalar(&mut self) -> Scalar {
         use Scalar::*;
-        self.scalar_from(&[I32, I32, U32, Pointer, Enum, I16, U16, I8, U8, Bool, Float, Float, Double, Double, I64, U64, LongDouble, M128])
+        self.scalar_from(&[
+            I32, I32, U32, Pointer, Enum, I16, U16, I8, U8, Bool, Float, Float, Double, Double, I64, U64, LongDouble,
+            M128,
+        ])
     }
 
     fn floating(&mut self) -> Scalar {
@@ -179,7 +188,11 @@ impl Drawing<'_> {
     /// One to `most` values of one floating-point type, perhaps in an array or a nested record.
     fn floating_record(&mut self, most: u32) -> Option<Type> {
         let (kind, part, count) = (self.kind()?, self.floating(), 1 + self.dice.below(most));
-        let members = if self.uses(Feature::Array, 4) { vec![Member::array(part, count)] } else { vec![part.into(); count as usize] };
+        let members = if self.uses(Feature::Array, 4) {
+            vec![Member::array(part, count)]
+        } else {
+            vec![part.into(); count as usize]
+        };
         let record = self.finish(kind, members);
         Some(if self.dice.one_in(6) { self.finish(kind, vec![record.into()]) } else { record })
     }
@@ -208,7 +221,9 @@ impl Drawing<'_> {
         let nested = if depth < 2 && self.dice.one_in(8) { self.record(depth + 1) } else { None };
         let ty = nested.unwrap_or_else(|| if narrow { self.narrow() } else { self.scalar() }.into());
         let extent = match self.uses(Feature::Array, 6) {
-            true if depth == 0 && ty.as_scalar().is_some() && self.dice.one_in(24) => Extent::Array(5 + self.dice.below(66)),
+            true if depth == 0 && ty.as_scalar().is_some() && self.dice.one_in(24) => {
+                Extent::Array(5 + self.dice.below(66))
+            }
             true => Extent::Array(1 + self.dice.below(if narrow { 5 } else { 3 })),
             false => Extent::One,
         };

@@ -88,7 +88,10 @@ impl Scope {
 
     /// Whether the case is both supported and promised.
     pub fn admits(&self, case: &Case) -> bool {
-        self.missing(case).is_empty() && case.is_valid_c() && self.rules.promise(&case.signature) && case.has_fixture_name()
+        self.missing(case).is_empty()
+            && case.is_valid_c()
+            && self.rules.promise(&case.signature)
+            && case.has_fixture_name()
     }
 
     /// Whether there is nothing to try.
@@ -114,7 +117,8 @@ impl Scope {
         ];
         KINDS.into_iter().filter(|(direction, scenario, _)| {
             let features = self.features(*direction, *scenario);
-            let possible = *scenario != Nested || !(self.abilities.calls.is_empty() || self.abilities.callbacks.is_empty());
+            let possible =
+                *scenario != Nested || !(self.abilities.calls.is_empty() || self.abilities.callbacks.is_empty());
             possible && !features.is_disjoint(Feature::CONVENTIONS) && features.is_superset(scenario.needs())
         })
     }

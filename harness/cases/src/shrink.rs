@@ -11,7 +11,8 @@ impl Case {
         let signature = &self.signature;
         let (count, this) = (signature.arguments.len(), usize::from(self.has_this()));
         let reshaped = |signature: Signature| Self { signature, ..self.clone() };
-        let without = |range: std::ops::Range<usize>| range.rev().fold(self.clone(), |case, index| case.with_type(index, None));
+        let without =
+            |range: std::ops::Range<usize>| range.rev().fold(self.clone(), |case, index| case.with_type(index, None));
         let mut steps = vec![
             Self { scenario: Scenario::Plain, ..self.clone() },
             self.recast(self.dialect, signature.clone()),
@@ -48,7 +49,8 @@ impl Case {
     /// Whether the first argument is `this`, which has to stay.
     pub fn has_this(&self) -> bool {
         let signature = &self.signature;
-        !signature.arguments.is_empty() && (signature.method || signature.convention == callconv_abi::Convention::Thiscall)
+        !signature.arguments.is_empty()
+            && (signature.method || signature.convention == callconv_abi::Convention::Thiscall)
     }
 
     fn complexity(&self) -> [usize; 4] {
@@ -87,7 +89,11 @@ fn weight(ty: &Type) -> usize {
 fn simpler_types(ty: &Type, dialect: Dialect) -> Vec<Type> {
     use Scalar::*;
     let Type::Record(record) = ty else {
-        return [I32, I16, I8, Float, Double, I64].into_iter().filter(|scalar| Some(*scalar) < ty.as_scalar()).map(Into::into).collect();
+        return [I32, I16, I8, Float, Double, I64]
+            .into_iter()
+            .filter(|scalar| Some(*scalar) < ty.as_scalar())
+            .map(Into::into)
+            .collect();
     };
     let (members, size) = (record.members(), ty.size(dialect));
     let mut types: Vec<Type> = vec![I32.into(), Type::structure([I32])];
@@ -95,12 +101,21 @@ fn simpler_types(ty: &Type, dialect: Dialect) -> Vec<Type> {
     types.extend([2, 3].map(|count| Type::structure(vec![I32; count])));
     if let Some(unit) = [I32, I16, I8].into_iter().find(|unit| size % unit.size(dialect) == 0) {
         let count = size / unit.size(dialect);
-        types.push(if count <= 4 { Type::structure(vec![unit; count as usize]) } else { Type::structure([Member::array(unit, count)]) });
+        types.push(if count <= 4 {
+            Type::structure(vec![unit; count as usize])
+        } else {
+            Type::structure([Member::array(unit, count)])
+        });
     }
     types.push(Type::structure([I8; 3]));
     types.extend(members.iter().map(|member| member.ty.clone()));
     let (kind, pack, align) = (record.kind(), record.pack(), record.align());
-    let attributes = [(RecordKind::Struct, pack, align), (kind, None, align), (kind, pack, None), (kind, pack, align.map(|bytes| bytes.min(8).max(bytes / 2)))];
+    let attributes = [
+        (RecordKind::Struct, pack, align),
+        (kind, None, align),
+        (kind, pack, None),
+        (kind, pack, align.map(|bytes| bytes.min(8).max(bytes / 2))),
+    ];
     types.extend(attributes.map(|(kind, pack, align)| Record::new(kind, members.to_vec(), pack, align).into()));
     for (index, member) in members.iter().enumerate() {
         for replacement in simpler_members(member, dialect) {
@@ -119,7 +134,12 @@ fn simpler_members(member: &Member, dialect: Dialect) -> Vec<Vec<Member>> {
         Extent::One => lists.extend(member.ty.as_record().map(|inner| inner.members().to_vec())),
         Extent::Array(count) => {
             lists.extend((count <= 3).then(|| vec![member.ty.clone().into(); count as usize]));
-            lists.extend([count / 2, count - 1].into_iter().filter(|count| *count > 0).map(|count| with_extent(Extent::Array(count))));
+            lists.extend(
+                [count / 2, count - 1]
+                    .into_iter()
+                    .filter(|count| *count > 0)
+                    .map(|count| with_extent(Extent::Array(count))),
+            );
         }
         Extent::Bits(width) => lists.push(with_extent(Extent::Bits(width.div_ceil(2)))),
     }
@@ -127,6 +147,8 @@ fn simpler_members(member: &Member, dialect: Dialect) -> Vec<Vec<Member>> {
         Extent::Bits(width) => ty.as_scalar().is_some_and(|unit| unit.is_integer() && width <= 8 * unit.size(dialect)),
         _ => true,
     };
-    lists.extend(simpler_types(&member.ty, dialect).into_iter().filter(fits).map(|ty| vec![Member { ty, ..member.clone() }]));
+    lists.extend(
+        simpler_types(&member.ty, dialect).into_iter().filter(fits).map(|ty| vec![Member { ty, ..member.clone() }]),
+    );
     lists
 }

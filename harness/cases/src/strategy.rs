@@ -20,7 +20,13 @@ impl Strategy for Cases {
 
     fn new_tree(&self, runner: &mut TestRunner) -> NewTree<Self> {
         let failing = self.0.draw_case(any::<u64>().new_tree(runner)?.current(), 0);
-        Ok(Shrinking { scope: self.0.clone(), failing, on_trial: None, untried: Vec::new().into_iter() })
+        Ok(Shrinking {
+            scope: self.0.clone(),
+            failing,
+            is_fresh: true,
+            on_trial: None,
+            untried: Vec::new().into_iter(),
+        })
     }
 }
 
@@ -28,6 +34,8 @@ impl Strategy for Cases {
 struct Shrinking {
     scope: Scope,
     failing: Case,
+    /// Whether nothing has been tried yet.
+    is_fresh: bool,
     on_trial: Option<Case>,
     untried: std::vec::IntoIter<Case>,
 }
@@ -47,6 +55,10 @@ impl ValueTree for Shrinking {
     }
 
     fn simplify(&mut self) -> bool {
+        let was_fresh = std::mem::take(&mut self.is_fresh);
+        if !was_fresh && self.on_trial.is_none() {
+            return false;
+        }
         self.failing = self.current();
         self.untried = self.failing.simpler().into_iter();
         self.advance()

@@ -37,7 +37,8 @@ fn random_float(size: u32, on_edge: bool, dice: &mut Dice) -> u128 {
     };
     let (top, full) = ((1_u64 << exponent_bits) - 1, (1_u64 << fraction_bits) - 1);
     let (sign, exponent, fraction) = if on_edge {
-        let (infinity, quiet_nan, largest, smallest) = ((1, top, 0), (0, top, full / 2 + 1), (0, top - 1, full), (0, 0, 1));
+        let (infinity, quiet_nan, largest, smallest) =
+            ((1, top, 0), (0, top, full / 2 + 1), (0, top - 1, full), (0, 0, 1));
         dice.pick(&[(0, 0, 0), (1, 0, 0), (0, top / 2, 0), (0, 1, 0), infinity, quiet_nan, largest, smallest])
     } else {
         (dice.bits() & 1, 1 + u64::from(dice.below(top as u32 - 1)), dice.bits() & full)
@@ -56,7 +57,9 @@ pub fn plain(ty: &Type, dialect: Dialect, position: usize) -> Vec<u8> {
         let byte = |index: usize| 0x80 | (0x21 + 0x10 * position + position / 8 + leaf.offset as usize + index) as u8;
         let bits = match (leaf.scalar, leaf.size) {
             (Scalar::Bool, _) => 1,
-            (Scalar::M128, _) => (0..4).fold(0, |all, lane| all << 32 | u128::from((number as f32 + lane as f32).to_bits())),
+            (Scalar::M128, _) => {
+                (0..4).fold(0, |all, lane| all << 32 | u128::from((number as f32 + lane as f32).to_bits()))
+            }
             (Scalar::Float, _) => (number as f32).to_bits().into(),
             (Scalar::Double | Scalar::LongDouble, 8) => number.to_bits().into(),
             (Scalar::LongDouble, _) => {

@@ -18,7 +18,8 @@ fn cell_test(cell: &Cell) -> TestCase {
     let (passed, failed, unrun) = (cell.passed, cell.judged() - cell.passed, cell.total() - cell.judged());
     let counts = format!("{passed} passed, {failed} failed, {unrun} not run");
     let status = if passed > 0 && failed == 0 { TestCaseStatus::success() } else { TestCaseStatus::skipped() };
-    let mut test = test(cell.convention.name(), format!("{} {}s", cell.convention, cell.direction), status, counts.clone());
+    let mut test =
+        test(cell.convention.name(), format!("{} {}s", cell.convention, cell.direction), status, counts.clone());
     test.set_system_out(counts);
     test
 }
@@ -34,17 +35,28 @@ pub fn render(report: &Report) -> Outcome<String> {
     for finding in &report.findings {
         let mut status = TestCaseStatus::non_success(NonSuccessKind::Failure);
         status.set_type(finding.check.name()).set_description(finding.to_string());
-        findings.add_test_case(test("findings", format!("{} {}", finding.id, finding.title()), status, finding.sentence()));
+        findings.add_test_case(test(
+            "findings",
+            format!("{} {}", finding.id, finding.title()),
+            status,
+            finding.sentence(),
+        ));
     }
     for known in &report.known {
-        let status = if known.standing == Standing::Gone { TestCaseStatus::success() } else { TestCaseStatus::skipped() };
+        let status =
+            if known.standing == Standing::Gone { TestCaseStatus::success() } else { TestCaseStatus::skipped() };
         findings.add_test_case(test("known", format!("{} {}", known.id, known.condition), status, known.to_string()));
     }
     for (reason, cases) in &report.unsupported_reasons {
         findings.add_test_case(test("unsupported", reason.clone(), TestCaseStatus::skipped(), count(*cases, "case")));
     }
     if report.ending == Ending::Interrupted {
-        findings.add_test_case(test("run", "the rest of the run".into(), TestCaseStatus::skipped(), "interrupted".into()));
+        findings.add_test_case(test(
+            "run",
+            "the rest of the run".into(),
+            TestCaseStatus::skipped(),
+            "interrupted".into(),
+        ));
     }
     findings.set_system_out([report.remarks(), vec![report.summary()]].concat().join("\n"));
     let mut document = quick_junit::Report::new(report.heading());

@@ -27,13 +27,14 @@ impl FromStr for ReportFile {
     type Err = String;
 
     fn from_str(path: &str) -> Result<Self, String> {
-        let render: fn(&Report) -> Outcome<String> = match Path::new(path).extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-            Some("json") => output::json,
-            Some("xml") => junit::render,
-            Some("html" | "htm") => |report| Ok(html::render(report)),
-            Some("txt") => |report| Ok(report.to_string()),
-            _ => return Err("its name must end in .json, .xml, .html or .txt".into()),
-        };
+        let render: fn(&Report) -> Outcome<String> =
+            match Path::new(path).extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+                Some("json") => output::json,
+                Some("xml") => junit::render,
+                Some("html" | "htm") => |report| Ok(html::render(report)),
+                Some("txt") => |report| Ok(report.to_string()),
+                _ => return Err("its name must end in .json, .xml, .html or .txt".into()),
+            };
         Ok(Self { path: path.into(), render })
     }
 }
@@ -45,11 +46,13 @@ pub fn write_files(report: &Report, files: &[ReportFile]) -> Outcome<()> {
 }
 
 pub fn write_reproducers(suite: &Suite<'_>, report: &Report, folder: &Path) -> Outcome<()> {
-    for (finding, witness) in report.findings.iter().filter_map(|finding| Some((finding, &finding.witness.as_ref()?.0))) {
+    for (finding, witness) in report.findings.iter().filter_map(|finding| Some((finding, &finding.witness.as_ref()?.0)))
+    {
         let caller = suite.options.compiler.clone().map_or_else(|| Compiler::reference(witness.dialect), Ok)?;
         let callee = if let Subject::Callee(callee) = &suite.subject { Some(callee) } else { None };
         let lines = [format!("{}: {}", report.subject, finding.title())].into_iter().chain(finding.details());
-        let story: Vec<String> = lines.map(|line| printable(&line)).filter(|line| !line.starts_with("replay:")).collect();
+        let story: Vec<String> =
+            lines.map(|line| printable(&line)).filter(|line| !line.starts_with("replay:")).collect();
         let reproducer = Reproducer {
             name: &format!("finding_{}", finding.id),
             story: &story.join("\n"),
@@ -80,10 +83,13 @@ fn read(path: &Path) -> Outcome<Report> {
     }
     let text = std::fs::read_to_string(path).map_err(Error::io("read", path))?;
     let text = text.trim_start_matches('\u{FEFF}');
-    let not_a_report = |error: serde_json::Error| format!("{} is not the JSON report of a run: {error}", path.display());
+    let not_a_report =
+        |error: serde_json::Error| format!("{} is not the JSON report of a run: {error}", path.display());
     match serde_json::from_str(text).map_err(not_a_report)? {
         Head { error: Some(error), .. } => Err(format!("the run behind {} failed: {error}", path.display()).into()),
         Head { schema: SCHEMA, .. } => Ok(serde_json::from_str(text).map_err(not_a_report)?),
-        Head { schema, .. } => Err(format!("{} has schema {schema}, and this callconv reads {SCHEMA}", path.display()).into()),
+        Head { schema, .. } => {
+            Err(format!("{} has schema {schema}, and this callconv reads {SCHEMA}", path.display()).into())
+        }
     }
 }

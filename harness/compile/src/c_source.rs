@@ -31,7 +31,11 @@ impl<'a> CFunctions<'a> {
 
     /// The records, and the class of a method.
     pub(crate) fn definitions(&mut self) -> String {
-        let class = if self.signature.method { format!("struct {} {{ {}; }};\n", self.class.clone(), self.head("m")) } else { String::new() };
+        let class = if self.signature.method {
+            format!("struct {} {{ {}; }};\n", self.class.clone(), self.head("m"))
+        } else {
+            String::new()
+        };
         format!("{}{class}", self.writer.definitions())
     }
 
@@ -63,7 +67,8 @@ impl<'a> CFunctions<'a> {
             return function(&format!("EXPORT {}", self.head(name)), &lines);
         }
         let method = function(&self.head(&format!("{}::m", self.class)), &lines);
-        let getter = [format!("{} to; to.method = &{}::m;", self.method_pointer(), self.class), "return to.words[0];".into()];
+        let getter =
+            [format!("{} to; to.method = &{}::m;", self.method_pointer(), self.class), "return to.words[0];".into()];
         method + &function(&format!("EXPORT void *{name}(void)"), &getter)
     }
 
@@ -93,7 +98,14 @@ impl<'a> CFunctions<'a> {
     }
 
     /// An expression for a value. A record needs a variable, whose statements go to `lines`.
-    fn value(&mut self, ty: &Type, name: &str, fields: &[Field], style: &impl Style, lines: &mut Vec<String>) -> String {
+    fn value(
+        &mut self,
+        ty: &Type,
+        name: &str,
+        fields: &[Field],
+        style: &impl Style,
+        lines: &mut Vec<String>,
+    ) -> String {
         if ty.as_scalar().is_some() {
             return style.source(&fields[0]);
         }

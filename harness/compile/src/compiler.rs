@@ -49,7 +49,8 @@ impl Kind {
     /// Why it cannot express a signature that uses only its features, if it cannot.
     pub fn refusal(self, signature: &Signature) -> Option<&'static str> {
         let aligned = |ty: &Type| ty.as_record().is_some_and(|record| record.align().is_some());
-        let packs_aligned = |ty: &Type| ty.as_record().is_some_and(|record| record.pack().is_some()) && ty.contains(&aligned);
+        let packs_aligned =
+            |ty: &Type| ty.as_record().is_some_and(|record| record.pack().is_some()) && ty.contains(&aligned);
         if self == Self::Cl && signature.convention == Convention::Thiscall && !signature.method {
             Some("cl allows thiscall only on member functions")
         } else if self.is_rust() && signature.types().any(|ty| ty.contains(&packs_aligned)) {
@@ -85,7 +86,9 @@ impl Kind {
     /// The programs to try, each with the environment that it needs.
     fn candidates(self) -> Vec<(PathBuf, Vec<(OsString, OsString)>)> {
         let named = |names: &[&str]| names.iter().map(|name| (PathBuf::from(name), Vec::new())).collect::<Vec<_>>();
-        let tool = |tool: cc::Tool| (tool.path().to_owned(), tool.get_envs().map(|(name, value)| (name.to_owned(), value.to_owned())).collect());
+        let tool = |tool: cc::Tool| {
+            (tool.path().to_owned(), tool.get_envs().map(|(name, value)| (name.to_owned(), value.to_owned())).collect())
+        };
         match self {
             Self::Gcc => {
                 // cc knows the usual names, and honours CC_i686_pc_windows_gnu.
@@ -168,7 +171,11 @@ impl Compiler {
 
     /// Its name, version and extra flags, such as `gcc 12`.
     pub fn name(&self) -> String {
-        [self.kind.to_string(), self.version.clone()].into_iter().chain(self.flags.clone()).collect::<Vec<_>>().join(" ")
+        [self.kind.to_string(), self.version.clone()]
+            .into_iter()
+            .chain(self.flags.clone())
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 
     /// The bare command that starts it.
@@ -190,7 +197,8 @@ impl Compiler {
                 return Err(format!("it builds for {:.60}, not for 32-bit Windows", machine.trim()));
             }
         }
-        if kind.is_rust() && !Path::new(ask(&["--print", "target-libdir", "--target", kind.target()])?.trim()).is_dir() {
+        if kind.is_rust() && !Path::new(ask(&["--print", "target-libdir", "--target", kind.target()])?.trim()).is_dir()
+        {
             return Err(format!("it lacks the target; run: {}", kind.how_to_install()));
         }
         let banner = ask(if kind == Kind::Cl { &[] } else { &["--version"] })?;

@@ -68,7 +68,9 @@ impl Compiler {
         // handlers by hand, which a SafeSEH table would forbid.
         let linking = match self.kind {
             Kind::Gcc | Kind::ClangGnu => format!("{lean} -pipe -s -Wl,--entry=0 -lmsvcrt -o {dll}"),
-            Kind::ClangMsvc => format!("{lean} -fno-rtti -fuse-ld=lld -Wl,/noentry,/opt:noicf,/safeseh:no,/Brepro -o {dll}"),
+            Kind::ClangMsvc => {
+                format!("{lean} -fno-rtti -fuse-ld=lld -Wl,/noentry,/opt:noicf,/safeseh:no,/Brepro -o {dll}")
+            }
             Kind::Cl => format!("/LD /MT /GR- /Fe{dll} /link /OPT:NOICF /SAFESEH:NO"),
             Kind::RustcGnu => format!("--crate-type=cdylib -o {dll}"),
             Kind::RustcMsvc => {

@@ -3,7 +3,7 @@
 //!
 //! For signature number N a DLL exports:
 //! - `fN`, the callee, as the linker decorates it. It stores what it receives in the exported array `slots`, and
-//!   returns what it finds there. For a method, `fN` is a cdecl function that gives the method's address.
+//!   returns what it finds there. For a method, and in Rust, `void *gN(void)` gives its address instead.
 //! - `void cN(void *target, Slot *slots)`, the caller. It passes what it finds, and stores what comes back.
 
 use std::path::Path;
@@ -51,13 +51,21 @@ pub fn sources(kind: Kind, signatures: &[(u64, Signature)]) -> Vec<(String, Stri
         for (number, signature) in signatures {
             let functions = RustFunctions::new(signature, dialect, &format!("{number}_"));
             text += &functions.definitions();
-            text += &functions.callee(&format!("f{number}"), &RustSlots).replacen("{\n", "{\nlet at = &raw mut slots as usize;\n", 1);
-            text += &function(&format!("#[no_mangle] pub unsafe extern \"C\" fn c{number}(target: usize, at: usize)"), &functions.call(&RustSlots));
+            text += &functions.callee(&format!("g{number}"), &RustSlots).replacen(
+                "{\n",
+                "{\nlet at = &raw mut slots as usize;\n",
+                1,
+            );
+            text += &function(
+                &format!("#[no_mangle] pub unsafe extern \"C\" fn c{number}(target: usize, at: usize)"),
+                &functions.call(&RustSlots),
+            );
         }
         return vec![("recorders.rs".into(), text)];
     }
 
-    let members: String = Scalar::ALL.iter().map(|scalar| format!("{} t{}; ", scalar.c_name(), *scalar as u8)).collect();
+    let members: String =
+        Scalar::ALL.iter().map(|scalar| format!("{} t{}; ", scalar.c_name(), *scalar as u8)).collect();
     // Packing an over-aligned member is one of the things under test.
     let quiet = if kind == Kind::Gcc { "#pragma GCC diagnostic ignored \"-Wpacked-not-aligned\"\n" } else { "" };
     let common = format!("{PRELUDE}{quiet}{}\ntypedef union {{ {members}}} Slot;\n", CWriter::ENUM);
@@ -67,19 +75,26 @@ pub fn sources(kind: Kind, signatures: &[(u64, Signature)]) -> Vec<(String, Stri
         let text = if signature.method { &mut cpp } else { &mut c };
         let mut functions = CFunctions::new(signature, dialect, &format!("{number}_"));
         *text += &functions.definitions();
-        *text += &functions.callee(&format!("f{number}"), &CSlots);
+        *text += &functions.callee(&format!("{}{number}", if signature.method { 'g' } else { 'f' }), &CSlots);
         let mut call = functions.call(&CSlots);
         call.extend(signature.types().next().is_none().then(|| "(void)slots;".to_owned()));
         *text += &function(&format!("EXPORT void c{number}(void *target, Slot *slots)"), &call);
     }
-    let methods = (!cpp.is_empty()).then(|| ("methods.cpp".into(), format!("{common}extern \"C\" Slot slots[];\n{cpp}")));
+    let methods =
+        (!cpp.is_empty()).then(|| ("methods.cpp".into(), format!("{common}extern \"C\" Slot slots[];\n{cpp}")));
     [("functions.c".into(), c)].into_iter().chain(methods).collect()
 }
 
 impl Compiler {
     /// Builds the [recorders](crate::recorders) for these numbered signatures into `folder/dll`. It leaves out
     /// those that its language [cannot express](Kind::refusal).
-    pub fn build_recorders(&self, folder: &Path, dll: &str, signatures: &[(u64, Signature)], level: u32) -> Result<(), Error> {
+    pub fn build_recorders(
+        &self,
+        folder: &Path,
+        dll: &str,
+        signatures: &[(u64, Signature)],
+        level: u32,
+    ) -> Result<(), Error> {
         self.build_dll(folder, dll, &sources(self.kind, signatures), level, Strictness::IgnoreWarnings)
     }
 }

@@ -107,8 +107,10 @@ impl Literals<'_> {
     /// The field's value, as one literal or as the four lanes of an `__m128`.
     fn parts(&self, field: &Field) -> Vec<String> {
         let image = &self.case.values[field.position];
-        let lane = |lane: u32| Leaf { scalar: Scalar::Float, offset: field.leaf.offset + 4 * lane, size: 4, bits: None };
-        let leaves: Vec<Leaf> = if field.leaf.scalar == Scalar::M128 { (0..4).map(lane).collect() } else { vec![field.leaf] };
+        let lane =
+            |lane: u32| Leaf { scalar: Scalar::Float, offset: field.leaf.offset + 4 * lane, size: 4, bits: None };
+        let leaves: Vec<Leaf> =
+            if field.leaf.scalar == Scalar::M128 { (0..4).map(lane).collect() } else { vec![field.leaf] };
         leaves.iter().map(|leaf| self.literal(leaf, leaf.read(image))).collect()
     }
 }
@@ -126,7 +128,9 @@ impl Style for Literals<'_> {
         match &self.parts(field)[..] {
             [only] if self.rust => format!("if {{ {place} }} != {only} {{ wrong(\"{place}\\0\".as_ptr()); }}"),
             [only] => format!("CHECK({place}, {only});"),
-            lanes => lanes.iter().enumerate().map(|(index, lane)| format!("CHECK({place}[{index}], {lane}); ")).collect(),
+            lanes => {
+                lanes.iter().enumerate().map(|(index, lane)| format!("CHECK({place}[{index}], {lane}); ")).collect()
+            }
         }
     }
 }
@@ -149,7 +153,9 @@ impl Reproducer<'_> {
         let half = |compiler: &Compiler, half: &str| {
             // A frame pointer lets the caller outlive a wrong pop, and report it.
             let rest = match compiler.kind {
-                kind if kind.is_rust() => format!("-Cforce-frame-pointers --crate-type=lib --emit=obj --cfg {half} {name}.rs -o {half}.o"),
+                kind if kind.is_rust() => {
+                    format!("-Cforce-frame-pointers --crate-type=lib --emit=obj --cfg {half} {name}.rs -o {half}.o")
+                }
                 Kind::Cl => format!("/Oy- /c /D{half} {source} /Fo{half}.o"),
                 _ => format!("-fno-omit-frame-pointer -c -D{half} {source} -o {half}.o"),
             };
@@ -159,10 +165,15 @@ impl Reproducer<'_> {
         let link = |dll: bool| match (caller.kind == Kind::Cl || callee.kind == Kind::Cl, dll) {
             (true, true) => format!("cl /LD /DDRIVER {source} CALLER.o CALLEE.o legacy_stdio_definitions.lib"),
             (true, false) => format!("cl /DDRIVER {source} CALLER.o CALLEE.o legacy_stdio_definitions.lib"),
-            (false, true) => format!("i686-w64-mingw32-gcc -DDRIVER {source} CALLER.o CALLEE.o -static -shared -o {name}.dll"),
+            (false, true) => {
+                format!("i686-w64-mingw32-gcc -DDRIVER {source} CALLER.o CALLEE.o -static -shared -o {name}.dll")
+            }
             (false, false) => format!("i686-w64-mingw32-gcc -DDRIVER {source} CALLER.o CALLEE.o -static -o {name}.exe"),
         };
-        [half(caller, "CALLER"), half(callee, "CALLEE"), link(false)].into_iter().chain(self.for_ffi.then(|| link(true))).collect()
+        [half(caller, "CALLER"), half(callee, "CALLEE"), link(false)]
+            .into_iter()
+            .chain(self.for_ffi.then(|| link(true)))
+            .collect()
     }
 
     fn c_name(&self) -> String {
@@ -184,7 +195,10 @@ impl Reproducer<'_> {
             ),
         };
         let comment = format!("{}\n\nBuild:\n  {}\n\n{how}", self.story, self.commands().join("\n  "));
-        let comment: String = comment.lines().map(|line| format!("// {}", line.trim_end_matches('\\')).trim_end().to_owned() + "\n").collect();
+        let comment: String = comment
+            .lines()
+            .map(|line| format!("// {}", line.trim_end_matches('\\')).trim_end().to_owned() + "\n")
+            .collect();
         let enumeration = if case.signature.types().any(|ty| ty.holds(Scalar::Enum)) { CWriter::ENUM } else { "" };
         let definitions = functions.definitions();
 
@@ -194,7 +208,8 @@ impl Reproducer<'_> {
         let address = if case.signature.method { "callee()" } else { "(void *)callee" };
         callee += &format!("\nEXPORT void *callee_address(void) {{ return {address}; }}\n");
 
-        let mut body = vec!["static volatile int round, esp[2];".to_owned(), "for (round = 0; round < 2; round++) {".into()];
+        let mut body =
+            vec!["static volatile int round, esp[2];".to_owned(), "for (round = 0; round < 2; round++) {".into()];
         body.push("    esp[round] = read_esp();".into());
         body.extend(functions.call(&Literals { case, rust: false }).iter().map(|line| format!("    {line}")));
         body.extend(["}".into(), "return esp[1] - esp[0];".into()]);
@@ -212,11 +227,10 @@ impl Reproducer<'_> {
         let mut call = functions.call(&style);
         call.push("0".into());
         format!(
-            "// The Rust half of {}.\n#![no_std]\nextern \"C\" {{ fn wrong(what: *const u8); }}\n{}\n#[cfg(CALLEE)]\n{}\n\
-             #[cfg(CALLEE)]\n#[no_mangle] pub extern \"C\" fn callee_address() -> usize {{ callee as usize }}\n\n#[cfg(CALLER)]\n{}",
+            "// The Rust half of {}.\n#![no_std]\nextern \"C\" {{ fn wrong(what: *const u8); }}\n{}\n#[cfg(CALLEE)]\nmod callee {{\nuse super::*;\n{}}}\n\n#[cfg(CALLER)]\n{}",
             self.c_name(),
             functions.definitions(),
-            functions.callee("callee", &style),
+            functions.callee("callee_address", &style),
             function("#[no_mangle] pub unsafe extern \"C\" fn call_once(target: usize) -> i32", &call),
         )
     }

@@ -6,7 +6,8 @@ use crate::c_source::function;
 use crate::fields::{Field, RESULT, Style, fields};
 
 /// What every Rust source file starts with.
-pub(crate) const PRELUDE: &str = "#![no_std]\n#[panic_handler]\nfn panic(_: &core::panic::PanicInfo) -> ! { loop {} }\n";
+pub(crate) const PRELUDE: &str =
+    "#![no_std]\n#[panic_handler]\nfn panic(_: &core::panic::PanicInfo) -> ! { loop {} }\n";
 
 /// The parts that a callee and a caller are made of.
 pub(crate) struct RustFunctions<'a> {
@@ -21,7 +22,13 @@ pub(crate) fn scalar_name(scalar: Scalar) -> String {
         Scalar::Bool => "bool".into(),
         Scalar::Pointer => "*mut u8".into(),
         _ => {
-            let letter = if !scalar.is_integer() { 'f' } else if scalar.is_signed() { 'i' } else { 'u' };
+            let letter = if !scalar.is_integer() {
+                'f'
+            } else if scalar.is_signed() {
+                'i'
+            } else {
+                'u'
+            };
             format!("{letter}{}", 8 * scalar.size(Dialect::Msvc))
         }
     }
@@ -38,7 +45,9 @@ impl<'a> RustFunctions<'a> {
     fn name(&self, ty: &Type) -> String {
         match ty {
             Type::Scalar(scalar) => scalar_name(*scalar),
-            Type::Record(record) => self.tags.records().find(|(_, known)| *known == &**record).map(|(tag, _)| tag).unwrap_or_default(),
+            Type::Record(record) => {
+                self.tags.records().find(|(_, known)| *known == &**record).map(|(tag, _)| tag).unwrap_or_default()
+            }
         }
     }
 
@@ -58,11 +67,20 @@ impl<'a> RustFunctions<'a> {
 
     fn head(&self, name: &str) -> String {
         let signature = self.signature;
-        let parameters = signature.arguments.iter().enumerate().map(|(index, ty)| format!("{}: {}", member_name(index), self.name(ty)));
+        let parameters = signature
+            .arguments
+            .iter()
+            .enumerate()
+            .map(|(index, ty)| format!("{}: {}", member_name(index), self.name(ty)));
         let result = signature.result.as_ref().map(|ty| format!(" -> {}", self.name(ty))).unwrap_or_default();
-        format!("unsafe extern \"{}\" fn {name}({}){result}", signature.convention, parameters.collect::<Vec<_>>().join(", "))
+        format!(
+            "unsafe extern \"{}\" fn {name}({}){result}",
+            signature.convention,
+            parameters.collect::<Vec<_>>().join(", ")
+        )
     }
 
+    /// A function that gives the callee's address. rustc cannot export every callee under its own decoration.
     pub(crate) fn callee(&self, name: &str, style: &impl Style) -> String {
         let mut fields = fields(self.signature, self.dialect, true);
         let result = fields.pop().unwrap_or_default();
@@ -71,7 +89,10 @@ impl<'a> RustFunctions<'a> {
             let value = self.value(ty, RESULT, &result, style, &mut lines);
             lines.push(value);
         }
-        function(&format!("#[no_mangle] pub {}", self.head(name)), &lines)
+        let callee = function(&self.head(&format!("behind_{name}")), &lines);
+        format!(
+            "{callee}#[no_mangle] pub extern \"C\" fn {name}() -> usize {{ behind_{name} as *const () as usize }}\n"
+        )
     }
 
     /// The statements that call the function at `target`, and hand over the result.

@@ -136,7 +136,10 @@ impl Ledger {
             convention: choose(&Convention::ALL, convention),
             direction: choose(&Direction::ALL, direction),
             calls: u16::from_le_bytes([low, high]),
-            outcome: choose(&[Outcome::Running, Outcome::Passed, failed, Outcome::Declined(detail), Outcome::Skipped(detail)], kind),
+            outcome: choose(
+                &[Outcome::Running, Outcome::Passed, failed, Outcome::Declined(detail), Outcome::Skipped(detail)],
+                kind,
+            ),
         }
     }
 
@@ -145,7 +148,8 @@ impl Ledger {
         let page = self.page();
         let bytes = serde_json::to_vec(reply).unwrap_or_default();
         if bytes.len() > REPLY_BYTES {
-            return self.draft(&Reply::Unusable(format!("the reply takes {} bytes; the limit is {REPLY_BYTES}", bytes.len())));
+            return self
+                .draft(&Reply::Unusable(format!("the reply takes {} bytes; the limit is {REPLY_BYTES}", bytes.len())));
         }
         page.reply_length.store(0, Release);
         page.reply.iter().zip(&bytes).for_each(|(cell, byte)| cell.store(*byte, Relaxed));

@@ -26,7 +26,8 @@ pub fn is_worker() -> bool {
 /// Does the suite's jobs until it closes standard input, and then ends the process.
 /// `host` is the FFI that [`Adapter::Host`] stands for; `errand` does [`Job::Errand`]s.
 pub fn serve(host: Result<&dyn Ffi, String>, errand: &dyn Fn(&str) -> String) -> ! {
-    let file = std::env::var_os(LEDGER_VARIABLE).and_then(|path| File::options().read(true).write(true).open(path).ok());
+    let file =
+        std::env::var_os(LEDGER_VARIABLE).and_then(|path| File::options().read(true).write(true).open(path).ok());
     let Some(ledger) = file.and_then(|file| Ledger::map(&file).ok()) else {
         eprintln!("This is a part of callconv and does not run by itself. Use `callconv run`.");
         std::process::exit(2)
@@ -37,14 +38,22 @@ pub fn serve(host: Result<&dyn Ffi, String>, errand: &dyn Fn(&str) -> String) ->
     for Request { job, patience } in requests() {
         watchdog::set_patience(patience);
         let reply = match (job, &bench) {
-            (Job::Start(setup), _) => start(setup, host.clone()).map(|ready| Reply::Ready(bench.insert(ready).abilities.clone())),
+            (Job::Start(setup), _) => {
+                start(setup, host.clone()).map(|ready| Reply::Ready(bench.insert(ready).abilities.clone()))
+            }
             (Job::Errand(text), _) => Ok(Reply::Errand(errand(&text))),
             (Job::ListSabotages, _) => Ok(Reply::Sabotages(broken::list())),
             (_, None) => Err(Unusable("the worker was not set up".into())),
-            (Job::Explore { course, range, compiled, skip }, Some(bench)) => explore(bench, ledger, &course, range, compiled, &skip),
+            (Job::Explore { course, range, compiled, skip }, Some(bench)) => {
+                explore(bench, ledger, &course, range, compiled, &skip)
+            }
             (Job::Try { case, compiled }, Some(bench)) => try_case(bench, ledger, &case, compiled),
-            (Job::CallFaulty { dialect, name }, Some(bench)) => drills::call_faulty(bench, dialect, &name).map(Reply::Verdict),
-            (Job::CallAs { declared, case, dll, number }, _) => drills::call_as(declared, &case, dll, number).map(Reply::Verdict),
+            (Job::CallFaulty { dialect, name }, Some(bench)) => {
+                drills::call_faulty(bench, dialect, &name).map(Reply::Verdict)
+            }
+            (Job::CallAs { declared, case, dll, number }, _) => {
+                drills::call_as(declared, &case, dll, number).map(Reply::Verdict)
+            }
         };
         watchdog::set_patience(Duration::ZERO);
         ledger.answer(&reply.unwrap_or_else(|Unusable(reason)| Reply::Unusable(reason)));
@@ -65,7 +74,8 @@ fn requests() -> mpsc::Receiver<Request> {
     let (sender, receiver) = mpsc::channel();
     std::thread::spawn(move || {
         for line in std::io::stdin().lines().map_while(Result::ok) {
-            let request = serde_json::from_str(&line).unwrap_or_else(|error| give_up(format!("a request was garbled: {error}")));
+            let request =
+                serde_json::from_str(&line).unwrap_or_else(|error| give_up(format!("a request was garbled: {error}")));
             let _ = sender.send(request);
         }
         watchdog::die(None)
@@ -85,7 +95,12 @@ fn start(setup: Setup, host: Result<&dyn Ffi, String>) -> Result<Bench<'_>, Unus
     Bench::new(ffi, setup.fixtures.into())
 }
 
-fn try_case(bench: &Bench<'_>, ledger: &Ledger, case: &Case, compiled: Option<(Compiled, u64)>) -> Result<Reply, Unusable> {
+fn try_case(
+    bench: &Bench<'_>,
+    ledger: &Ledger,
+    case: &Case,
+    compiled: Option<(Compiled, u64)>,
+) -> Result<Reply, Unusable> {
     let on_failure = |failure: &Failure| ledger.draft(&Reply::Verdict(Verdict::Failed(failure.clone().into())));
     let observer = Observer::new(true, &on_failure);
     let verdict = match compiled {

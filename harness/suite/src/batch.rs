@@ -75,7 +75,9 @@ impl Builder<'_> {
         self.control.check()?;
         match outcome {
             Ok(()) => Ok(None),
-            Err(callconv_compile::Error::Failed { output, .. }) if !output.contains("No space left") => Ok(Some(output)),
+            Err(callconv_compile::Error::Failed { output, .. }) if !output.contains("No space left") => {
+                Ok(Some(output))
+            }
             Err(other) => Err(other.into()),
         }
     }
@@ -88,7 +90,10 @@ impl Builder<'_> {
                 (Some(output), [(number, _)]) => {
                     let telling = output.lines().find(|line| line.contains("error")).or(output.lines().last());
                     let observed = format!("it failed: {}", telling.unwrap_or_default());
-                    rejected.insert(*number, Fault::new(Check::Compile, format!("{} compiles it", self.compiler.name()), observed));
+                    rejected.insert(
+                        *number,
+                        Fault::new(Check::Compile, format!("{} compiles it", self.compiler.name()), observed),
+                    );
                 }
                 (Some(_), _) => self.narrow(half, rejected)?,
             }

@@ -12,7 +12,9 @@ pub enum Error {
     Compiler(#[from] callconv_compile::Error),
     #[error("the {0} fixtures were not built, because that dialect's compiler was missing when callconv was built")]
     NotBuilt(callconv_abi::Dialect),
-    #[error("callconv's own model disagrees with {compiler}, so it cannot judge this; please report it:\n  {prototype}\n  {fault}")]
+    #[error(
+        "callconv's own model disagrees with {compiler}, so it cannot judge this; please report it:\n  {prototype}\n  {fault}"
+    )]
     Model { compiler: String, prototype: String, fault: callconv_abi::Fault },
     #[error("nothing was checked: {0}")]
     NothingChecked(String),

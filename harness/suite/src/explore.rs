@@ -36,8 +36,18 @@ impl Suite<'_> {
                 let numbers = compiled.number(range.start)..=compiled.number(range.end - 1);
                 // What is known to break a compiler must stay out of its input.
                 let cases = numbers.map(|number| (number, course.case(number * compiled.cases_each)));
-                let cases = cases.filter(|(_, case)| !(self.keeps_from_compiler() && skip.iter().any(|condition| condition.matches(case))));
-                Some(batch.insert(compilers.build(cases.map(|(number, case)| (number, case.signature)).collect(), self.control)?).compiled.clone())
+                let cases = cases.filter(|(_, case)| {
+                    !(self.keeps_from_compiler() && skip.iter().any(|condition| condition.matches(case)))
+                });
+                Some(
+                    batch
+                        .insert(
+                            compilers
+                                .build(cases.map(|(number, case)| (number, case.signature)).collect(), self.control)?,
+                        )
+                        .compiled
+                        .clone(),
+                )
             }
             _ => None,
         };
@@ -48,9 +58,11 @@ impl Suite<'_> {
             Answer::Died { fault, draft } => (draft, Some(fault.check)),
         };
         let length = (range.end - range.start) as usize;
-        let mut records: Vec<Record> = (0..worker.ledger.started().min(length)).map(|position| worker.ledger.read(position)).collect();
+        let mut records: Vec<Record> =
+            (0..worker.ledger.started().min(length)).map(|position| worker.ledger.read(position)).collect();
         // Between two cases the worker was already preparing the next, so that one is the first suspect.
-        let is_between_cases = records.last().is_none_or(|last| !matches!(last.outcome, Outcome::Running | Outcome::Failed(_)));
+        let is_between_cases =
+            records.last().is_none_or(|last| !matches!(last.outcome, Outcome::Running | Outcome::Failed(_)));
         if death.is_some() && is_between_cases && records.len() < length {
             records.push(Record::of(&course.case(range.start + records.len() as u64)));
         }

@@ -51,7 +51,13 @@ impl Leg {
         let signatures = match self.witness {
             Witness::Probe => 256 << (2 * round.min(3)),
             Witness::BuiltIn(_) => SIGNATURES_PER_DLL - start / each % SIGNATURES_PER_DLL,
-            Witness::NewlyCompiled(_) => if round == 0 { BATCH / 5 } else { BATCH },
+            Witness::NewlyCompiled(_) => {
+                if round == 0 {
+                    BATCH / 5
+                } else {
+                    BATCH
+                }
+            }
         };
         let most = if is_program { PROGRAM_LIFETIME } else { CAPACITY as u64 };
         self.remaining.start = self.remaining.end.min(start + signatures.min(most / each) * each);
@@ -71,7 +77,8 @@ impl Suite<'_> {
         let options = &self.options;
         let asked = options.cases.or(options.time.map(|_| ENDLESS / 64));
         let leg = |name: String, witness, scope: &Scope, signatures: u64, compiled: Option<CompiledCourse>| {
-            let part = |index: u64| (u128::from(signatures) * u128::from(index) / u128::from(options.shard.count)) as u64;
+            let part =
+                |index: u64| (u128::from(signatures) * u128::from(index) / u128::from(options.shard.count)) as u64;
             let each = compiled.map_or(1, |compiled| compiled.cases_each);
             let remaining = part(options.shard.index - 1) * each..part(options.shard.index) * each;
             Leg { name, witness, course: Course { scope: scope.clone(), seed: options.seed, compiled }, remaining }
@@ -79,13 +86,15 @@ impl Suite<'_> {
         let built_in = |dialect: Dialect, scope: &Scope, signatures: u64, rounds: u64| {
             let name = callconv_fixtures::compiler(dialect).ok_or(Error::NotBuilt(dialect))?;
             let corpus = callconv_fixtures::corpus(dialect);
-            let compiled = CompiledCourse { corpus, dialect, length: SIGNATURES, cases_each: 2 * rounds, both_ways: true };
+            let compiled =
+                CompiledCourse { corpus, dialect, length: SIGNATURES, cases_each: 2 * rounds, both_ways: true };
             Ok(leg(name.to_owned(), Witness::BuiltIn(dialect), scope, signatures, Some(compiled)))
         };
         let scope = &scopes[0];
 
         if let Some(compilers) = self.compilers() {
-            let features = scope.features(callconv_cases::Direction::Call, Default::default()) | scope.abilities.callbacks;
+            let features =
+                scope.features(callconv_cases::Direction::Call, Default::default()) | scope.abilities.callbacks;
             let features = features & compilers.caller.kind.features();
             let features = if scope.rules == Rules::Msvc { features } else { features - Feature::Vectorcall };
             if features.is_disjoint(Feature::CONVENTIONS) {
@@ -94,21 +103,33 @@ impl Suite<'_> {
             let corpus = Corpus { seed: options.seed, features, rules: scope.rules };
             let (dialect, both_ways) = (compilers.caller.kind.dialect(), compilers.callee.is_none());
             let compiled = CompiledCourse { corpus, dialect, length: ENDLESS, cases_each: 4, both_ways };
-            return Ok(vec![leg(compilers.name(), Witness::NewlyCompiled(compilers), scope, asked.unwrap_or(NEWLY_COMPILED), Some(compiled))]);
+            return Ok(vec![leg(
+                compilers.name(),
+                Witness::NewlyCompiled(compilers),
+                scope,
+                asked.unwrap_or(NEWLY_COMPILED),
+                Some(compiled),
+            )]);
         }
 
-        let each_dialect = scopes.iter().flat_map(|scope| scope.rules.dialects().iter().map(move |dialect| (*dialect, scope)));
+        let each_dialect =
+            scopes.iter().flat_map(|scope| scope.rules.dialects().iter().map(move |dialect| (*dialect, scope)));
         if !self.is_foreign() {
             let count = each_dialect.clone().count() as u64;
             let share = |position: u64| asked.map_or(SIGNATURES, |asked| (asked + count - 1 - position) / count);
             let rounds = (CORE_ROUNDS * SIGNATURES / share(0).max(1)).clamp(1, CORE_ROUNDS);
-            return each_dialect.zip(0..).map(|((dialect, scope), position)| built_in(dialect, scope, share(position), rounds)).collect();
+            return each_dialect
+                .zip(0..)
+                .map(|((dialect, scope), position)| built_in(dialect, scope, share(position), rounds))
+                .collect();
         }
         let total = asked.unwrap_or(if self.is_program() { PROGRAM_CASES } else { IN_PROCESS_CASES });
         let compiled = SIGNATURES.min(total / 16);
         // Under common rules, one compiler is enough.
-        let built = each_dialect.filter(|(dialect, _)| scope.rules != Rules::Common || callconv_fixtures::compiler(*dialect).is_some());
-        let mut legs = built.map(|(dialect, scope)| built_in(dialect, scope, compiled, 1)).collect::<Result<Vec<_>, Error>>()?;
+        let built = each_dialect
+            .filter(|(dialect, _)| scope.rules != Rules::Common || callconv_fixtures::compiler(*dialect).is_some());
+        let mut legs =
+            built.map(|(dialect, scope)| built_in(dialect, scope, compiled, 1)).collect::<Result<Vec<_>, Error>>()?;
         legs.insert(0, leg("the probe".into(), Witness::Probe, scope, total - compiled * legs.len() as u64, None));
         Ok(legs)
     }

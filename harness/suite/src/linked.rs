@@ -45,5 +45,6 @@ pub fn run_linked(ffi: &dyn Ffi, options: Options) -> Result<Report, Error> {
     for (name, bytes) in callconv_fixtures::FILES {
         crate::store::write_whole(&fixtures.path().join(name), bytes)?;
     }
-    Suite { launcher: &launcher, fixtures: fixtures.path().to_owned(), subject, options, control: &Control::default() }.run()
+    Suite { launcher: &launcher, fixtures: fixtures.path().to_owned(), subject, options, control: &Control::default() }
+        .run()
 }

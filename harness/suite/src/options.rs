@@ -51,7 +51,9 @@ impl FromStr for Shard {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let parsed = text.split_once('/').and_then(|(index, count)| Some(Self { index: index.parse().ok()?, count: count.parse().ok()? }));
+        let parsed = text
+            .split_once('/')
+            .and_then(|(index, count)| Some(Self { index: index.parse().ok()?, count: count.parse().ok()? }));
         let is_valid = |shard: &Self| (1..=shard.count).contains(&shard.index) && shard.count <= 4096;
         parsed.filter(is_valid).ok_or_else(|| "write I/N, where I is from 1 to N and N is at most 4096".into())
     }

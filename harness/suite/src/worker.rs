@@ -78,7 +78,8 @@ impl<'a> Worker<'a> {
     pub(crate) fn start(launcher: &Launcher, setup: Setup, control: &'a Control) -> Result<Self, Error> {
         // Something else may kill a worker just as it starts; an adapter that cannot start fails every time.
         match Self::start_once(launcher, setup.clone(), control) {
-            Err((_, true)) => Self::start_once(launcher, setup.clone(), control).or_else(|_| Self::start_once(launcher, setup, control)),
+            Err((_, true)) => Self::start_once(launcher, setup.clone(), control)
+                .or_else(|_| Self::start_once(launcher, setup, control)),
             other => other,
         }
         .map_err(|(error, _)| error)
@@ -90,7 +91,9 @@ impl<'a> Worker<'a> {
         match worker.exchange(Job::Start(setup), Duration::ZERO, Some(START_GLANCES)).map_err(|error| (error, false))? {
             Answer::Reply(Reply::Ready(abilities)) => worker.abilities = abilities,
             Answer::Reply(other) => return Err((worker.unusable(format!("it answered {other:?}")), false)),
-            Answer::Died { fault, .. } => return Err((worker.unusable(format!("{} before it said what it supports", fault.observed)), true)),
+            Answer::Died { fault, .. } => {
+                return Err((worker.unusable(format!("{} before it said what it supports", fault.observed)), true));
+            }
         }
         // Unix lets a mapped file go at once, so none is left if this process is killed.
         worker.ledger_file.take_if(|_| cfg!(unix));
@@ -143,7 +146,8 @@ impl<'a> Worker<'a> {
 
     fn exchange(&mut self, job: Job, patience: Duration, mut glances: Option<u32>) -> Result<Answer, Error> {
         self.ledger.clear();
-        let line = serde_json::to_string(&Request { job, patience }).map_err(|error| Error::Usage(error.to_string()))?;
+        let line =
+            serde_json::to_string(&Request { job, patience }).map_err(|error| Error::Usage(error.to_string()))?;
         // If the write fails the worker is dead, which the loop below finds.
         let _ = self.child.stdin.as_mut().map(|stdin| stdin.write_all((line + "\n").as_bytes()));
         loop {
@@ -153,13 +157,16 @@ impl<'a> Worker<'a> {
                 (Some(Reply::Unusable(reason)), _) => return Err(self.unusable(reason)),
                 (Some(reply), _) => return Ok(Answer::Reply(reply)),
                 (None, None) if self.ledger.death().is_none() => {}
-                (None, status) => return Ok(Answer::Died { fault: self.cause_of_death(status), draft: self.ledger.reply() }),
+                (None, status) => {
+                    return Ok(Answer::Died { fault: self.cause_of_death(status), draft: self.ledger.reply() });
+                }
             }
             match self.bell.recv_timeout(GLANCE) {
                 Ok(()) if glances.is_none() => continue,
                 // A flood of output, or its end, must neither hasten the deadline nor put it off.
                 Ok(()) | Err(RecvTimeoutError::Disconnected) => {
-                    let waited = (0..40).take_while(|_| !self.ledger.is_answered() && matches!(self.child.try_wait(), Ok(None)));
+                    let waited =
+                        (0..40).take_while(|_| !self.ledger.is_answered() && matches!(self.child.try_wait(), Ok(None)));
                     waited.for_each(|_| std::thread::sleep(GLANCE / 40));
                 }
                 Err(RecvTimeoutError::Timeout) => {}
@@ -186,7 +193,8 @@ impl<'a> Worker<'a> {
     fn unusable(&self, mut reason: String) -> Error {
         // Let the last words arrive.
         std::thread::sleep(GLANCE);
-        let output = String::from_utf8_lossy(&self.output.lock().unwrap_or_else(PoisonError::into_inner)).replace(['\0', '\r'], "");
+        let output = String::from_utf8_lossy(&self.output.lock().unwrap_or_else(PoisonError::into_inner))
+            .replace(['\0', '\r'], "");
         if !output.trim().is_empty() {
             reason += &format!("\nIts output ends with:\n{}", output.trim());
         }

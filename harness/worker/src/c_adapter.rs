@@ -40,7 +40,15 @@ unsafe extern "C" fn callconv_call(request: &mut CRequest) -> u32 {
     unsafe {
         let (signature, dialect) = request.signature.read();
         let arguments = slice::from_raw_parts(request.arguments, signature.arguments.len());
-        let mut call = Call { signature: &signature, dialect, target: request.target, arguments, result: request.result, repeat: 1, last_error: 0 };
+        let mut call = Call {
+            signature: &signature,
+            dialect,
+            target: request.target,
+            arguments,
+            result: request.result,
+            repeat: 1,
+            last_error: 0,
+        };
         let outcome = Core.call(&mut call);
         request.last_error = call.last_error;
         status(request, outcome)

@@ -19,11 +19,16 @@ pub(crate) unsafe fn run(core: &Library, fixture: &Library) -> Result<(), Lookup
         loop {
             let request = CStr::from_ptr(exchange(answer.as_ptr())).to_string_lossy();
             let numbers = |key: &str| -> Vec<usize> {
-                request.lines().filter(|line| line.starts_with(key)).filter_map(|line| line.rsplit(' ').next()?.parse().ok()).collect()
+                request
+                    .lines()
+                    .filter(|line| line.starts_with(key))
+                    .filter_map(|line| line.rsplit(' ').next()?.parse().ok())
+                    .collect()
             };
             answer = match (&numbers("argument")[..], &numbers("argument int32_t")[..], &numbers("result")[..]) {
                 ([argument], [_], [result]) => {
-                    *(*result as *mut u32) = call_and_drift(numbers("target")[0], *(*argument as *const u32), numbers("repeat")[0]);
+                    *(*result as *mut u32) =
+                        call_and_drift(numbers("target")[0], *(*argument as *const u32), numbers("repeat")[0]);
                     c"ok"
                 }
                 _ => c"decline it takes only one int",

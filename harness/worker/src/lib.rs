@@ -28,7 +28,9 @@ fn run_errand(errand: &str) -> String {
         match errand {
             Errand::Call(request) => serde_json::to_string(&request.perform()),
             Errand::Magic(request) => serde_json::to_string(&request.perform()),
-            Errand::Exercise { folder, seed, cases } => serde_json::to_string(&callconv_call::exercise_mocks(folder.as_ref(), seed, cases)),
+            Errand::Exercise { folder, seed, cases } => {
+                serde_json::to_string(&callconv_call::exercise_mocks(folder.as_ref(), seed, cases))
+            }
         }
     });
     outcome.unwrap_or_else(|error| error.to_string())

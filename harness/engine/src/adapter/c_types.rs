@@ -80,7 +80,8 @@ impl Storage {
         }
         let count = signature.types().map(nodes).sum();
         let arguments = Vec::with_capacity(signature.arguments.len());
-        let mut storage = Self { types: Vec::with_capacity(count), members: Vec::with_capacity(count), arguments, dialect };
+        let mut storage =
+            Self { types: Vec::with_capacity(count), members: Vec::with_capacity(count), arguments, dialect };
         for ty in &signature.arguments {
             let described = storage.describe(ty);
             storage.arguments.push(described);
@@ -101,7 +102,15 @@ impl Storage {
     fn describe(&mut self, ty: &Type) -> *const CType {
         let layout = ty.layout(self.dialect);
         let kind = ty.as_scalar().map_or(STRUCT, |scalar| scalar as u32);
-        let mut described = CType { kind, size: layout.size, align: layout.align, pack: 0, asked_align: 0, member_count: 0, members: ptr::null() };
+        let mut described = CType {
+            kind,
+            size: layout.size,
+            align: layout.align,
+            pack: 0,
+            asked_align: 0,
+            member_count: 0,
+            members: ptr::null(),
+        };
         if let Some(record) = ty.as_record() {
             let first = self.members.len();
             self.members.extend(record.members().iter().zip(record.offsets(self.dialect)).map(|(member, offset)| {
@@ -136,7 +145,10 @@ impl CSignature {
             Signature {
                 convention: Convention::ALL[self.convention as usize],
                 result: self.result.as_ref().map(|ty| ty.read()),
-                arguments: slice::from_raw_parts(self.arguments, self.count as usize).iter().map(|ty| (**ty).read()).collect(),
+                arguments: slice::from_raw_parts(self.arguments, self.count as usize)
+                    .iter()
+                    .map(|ty| (**ty).read())
+                    .collect(),
                 fixed: usize::try_from(self.fixed_count).ok(),
                 method: self.is_method != 0,
             }

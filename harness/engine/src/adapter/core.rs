@@ -34,7 +34,13 @@ impl Ffi for Core {
         Ok(())
     }
 
-    fn callback(&self, signature: &Signature, dialect: Dialect, handler: &Handler<'_>, with: &mut dyn FnMut(Address)) -> Result<(), Refusal> {
+    fn callback(
+        &self,
+        signature: &Signature,
+        dialect: Dialect,
+        handler: &Handler<'_>,
+        with: &mut dyn FnMut(Address),
+    ) -> Result<(), Refusal> {
         let count = signature.arguments.len();
         let callback = Callback::new(prepare(signature, dialect)?, |call| {
             handler(&(0..count).map(|index| call.argument(index)).collect::<Vec<_>>(), call.result());

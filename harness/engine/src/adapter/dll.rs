@@ -99,7 +99,13 @@ impl Ffi for DllFfi {
         outcome
     }
 
-    fn callback(&self, signature: &Signature, dialect: Dialect, handler: &Handler<'_>, with: &mut dyn FnMut(Address)) -> Result<(), Refusal> {
+    fn callback(
+        &self,
+        signature: &Signature,
+        dialect: Dialect,
+        handler: &Handler<'_>,
+        with: &mut dyn FnMut(Address),
+    ) -> Result<(), Refusal> {
         let (mut request, _storage) = Storage::request(signature, dialect);
         request.handle = Some(handle);
         request.use_callback = Some(use_callback);

@@ -76,7 +76,13 @@ pub trait Ffi: Sync {
     }
 
     /// Finds the function with this undecorated name. The library is already loaded.
-    fn lookup(&self, _library: &Path, _name: &str, _signature: &Signature, _dialect: Dialect) -> Result<Address, Refusal> {
+    fn lookup(
+        &self,
+        _library: &Path,
+        _name: &str,
+        _signature: &Signature,
+        _dialect: Dialect,
+    ) -> Result<Address, Refusal> {
         Err(Refusal::Nonsense("it declares lookup, but does not implement it".into()))
     }
 

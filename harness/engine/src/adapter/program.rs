@@ -70,7 +70,9 @@ pub fn exchange(answer: *const c_char) -> *const c_char {
     let mut answer = Some(text);
     SUITE.call_once(|| {
         let program = answer.take().unwrap_or_default().parse().and_then(ProgramFfi::new);
-        let serve = move || crate::serve::serve(program.as_ref().map(|ffi| ffi as &dyn Ffi).map_err(String::clone), &|_| String::new());
+        let serve = move || {
+            crate::serve::serve(program.as_ref().map(|ffi| ffi as &dyn Ffi).map_err(String::clone), &|_| String::new())
+        };
         std::thread::spawn(serve);
     });
     if let Some(text) = answer {
@@ -109,9 +111,12 @@ fn wait() -> ToSuite {
 fn ask(request: String) -> Result<usize, Refusal> {
     let job = request.lines().next().unwrap_or_default().to_owned();
     TO_PROGRAM.send(ToProgram::Request(request));
-    let ToSuite::Answer { text, x87_depth } = wait() else { return Err(Refusal::Nonsense("it answered out of turn".into())) };
+    let ToSuite::Answer { text, x87_depth } = wait() else {
+        return Err(Refusal::Nonsense("it answered out of turn".into()));
+    };
     let (verb, rest) = text.trim().split_once(' ').unwrap_or((text.trim(), ""));
-    let number = if rest.is_empty() && job != "callback" && job != "lookup" { Ok(0) } else { rest.trim().parse::<i64>() };
+    let number =
+        if rest.is_empty() && job != "callback" && job != "lookup" { Ok(0) } else { rest.trim().parse::<i64>() };
     match (verb, number) {
         ("ok", Ok(_)) if x87_depth > 0 => Err(Refusal::Broke(Fault::x87_depth(0, x87_depth))),
         // A runtime may print an address or an error code as a signed number.
@@ -145,13 +150,20 @@ impl Ffi for ProgramFfi {
     }
 
     unsafe fn call(&self, call: &mut Call<'_>) -> Result<(), Refusal> {
-        let addresses: Vec<usize> = call.arguments.iter().map(|pointer| *pointer as usize).chain([call.result as usize]).collect();
+        let addresses: Vec<usize> =
+            call.arguments.iter().map(|pointer| *pointer as usize).chain([call.result as usize]).collect();
         let request = describe("call", call.signature, call.dialect, &addresses);
         call.last_error = ask(format!("{request}target {}\nrepeat {}\n", call.target, call.repeat))? as u32;
         Ok(())
     }
 
-    fn callback(&self, signature: &Signature, dialect: Dialect, handler: &Handler<'_>, with: &mut dyn FnMut(Address)) -> Result<(), Refusal> {
+    fn callback(
+        &self,
+        signature: &Signature,
+        dialect: Dialect,
+        handler: &Handler<'_>,
+        with: &mut dyn FnMut(Address),
+    ) -> Result<(), Refusal> {
         let shared = Buffers::for_signature(signature, dialect);
         let on_entry = || {
             // The callback may be entered again while the handler runs, and would overwrite the shared values.
@@ -159,7 +171,8 @@ impl Ffi for ProgramFfi {
             handler(&own.arguments(), own.result());
             shared.copy_result_from(&own);
         };
-        let addresses: Vec<usize> = shared.arguments().iter().map(|pointer| *pointer as usize).chain([shared.result() as usize]).collect();
+        let addresses: Vec<usize> =
+            shared.arguments().iter().map(|pointer| *pointer as usize).chain([shared.result() as usize]).collect();
         let address = ask(describe("callback", signature, dialect, &addresses))?;
         // SAFETY: only the lifetime changes, and the pointer is cleared below.
         ON_ENTRY.set(Some(unsafe { std::mem::transmute::<*const (dyn Fn() + '_), *const dyn Fn()>(&on_entry) }));
@@ -174,7 +187,9 @@ impl Ffi for ProgramFfi {
 
     fn on_callback_thread(&self, work: &mut (dyn FnMut() + Send)) {
         // SAFETY: only the lifetime changes, and this thread waits until the other has finished.
-        TO_PROGRAM.send(ToProgram::Run(Loan(unsafe { std::mem::transmute::<*mut (dyn FnMut() + Send + '_), *mut (dyn FnMut() + Send)>(work) })));
+        TO_PROGRAM.send(ToProgram::Run(Loan(unsafe {
+            std::mem::transmute::<*mut (dyn FnMut() + Send + '_), *mut (dyn FnMut() + Send)>(work)
+        })));
         if let ToSuite::Answer { text, .. } = wait() {
             crate::serve::give_up(format!("its callback said {text:.80?}; it must say `entered`"));
         }

@@ -8,8 +8,21 @@ use callconv_abi::{CForm, CWriter, Dialect, Extent, Scalar, Signature, Type};
 /// A type as one word, which is also its name in C once the `c` lines are declared.
 fn word(ty: Option<&Type>, writer: &mut CWriter) -> String {
     const SCALARS: [&str; Scalar::ALL.len()] = [
-        "int32_t", "uint32_t", "void*", "int32_t", "int16_t", "uint16_t", "int8_t", "uint8_t", "bool", "float",
-        "double", "int64_t", "uint64_t", "long_double", "__m128",
+        "int32_t",
+        "uint32_t",
+        "void*",
+        "int32_t",
+        "int16_t",
+        "uint16_t",
+        "int8_t",
+        "uint8_t",
+        "bool",
+        "float",
+        "double",
+        "int64_t",
+        "uint64_t",
+        "long_double",
+        "__m128",
     ];
     match ty {
         None => "void".into(),
@@ -54,7 +67,8 @@ pub(super) fn describe(job: &str, signature: &Signature, dialect: Dialect, addre
     let free = Signature { method: false, ..signature.clone() };
     let declarator = format!("__{} {name}({})", free.convention, writer.parameters(&free));
     let pointer = format!("(__{} *{name}_pointer)({})", free.convention, writer.parameters(&free));
-    let [prototype, pointer] = [declarator, pointer].map(|declarator| writer.declare(free.result.as_ref(), &declarator));
+    let [prototype, pointer] =
+        [declarator, pointer].map(|declarator| writer.declare(free.result.as_ref(), &declarator));
     for line in format!("{}{typedefs}typedef {pointer};", writer.definitions()).lines() {
         let _ = writeln!(text, "c {}", line.replace("enum E", "int"));
     }

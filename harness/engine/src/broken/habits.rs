@@ -6,7 +6,9 @@ use std::sync::{Mutex, PoisonError};
 
 use callconv_abi::{Check, Convention, Scalar, Type};
 use callconv_thunk::raw::{Entry, Exit, Probe};
-use windows_sys::Win32::System::Diagnostics::Debug::{AddVectoredExceptionHandler, EXCEPTION_POINTERS, RemoveVectoredExceptionHandler};
+use windows_sys::Win32::System::Diagnostics::Debug::{
+    AddVectoredExceptionHandler, EXCEPTION_POINTERS, RemoveVectoredExceptionHandler,
+};
 use windows_sys::Win32::System::Memory::{PAGE_NOACCESS, VirtualProtect};
 
 use super::Harm::Around;
@@ -43,12 +45,15 @@ fn through_entry(call: &mut Call<'_>, proceed: Proceed<'_>, spoil: impl Fn(&mut 
         spoil(entry.exit());
     });
     // SAFETY: the probe ignores its argument.
-    entry.map_err(|error| Refusal::Nonsense(error.to_string())).and_then(|entry| unsafe { enter(entry.address(), 0) })?;
+    entry
+        .map_err(|error| Refusal::Nonsense(error.to_string()))
+        .and_then(|entry| unsafe { enter(entry.address(), 0) })?;
     job.into_inner().unwrap_or_else(PoisonError::into_inner).2
 }
 
 fn pop_after_stdcall(call: &mut Call<'_>, proceed: Proceed<'_>) -> Outcome {
-    let bytes = if call.signature.convention == Convention::Stdcall { call.signature.place(call.dialect).popped } else { 0 };
+    let bytes =
+        if call.signature.convention == Convention::Stdcall { call.signature.place(call.dialect).popped } else { 0 };
     through_entry(call, proceed, |exit| exit.popped = bytes as i32)
 }
 
@@ -109,7 +114,9 @@ fn limit_stack(call: &mut Call<'_>, proceed: Proceed<'_>) -> Outcome {
 
 fn hang_on_rare_shape(call: &mut Call<'_>, proceed: Proceed<'_>) -> Outcome {
     let mut arguments = call.signature.arguments.iter();
-    if call.signature.convention == Convention::Stdcall && [Scalar::Bool, Scalar::Double].iter().all(|wanted| arguments.any(|ty| *ty == (*wanted).into())) {
+    if call.signature.convention == Convention::Stdcall
+        && [Scalar::Bool, Scalar::Double].iter().all(|wanted| arguments.any(|ty| *ty == (*wanted).into()))
+    {
         loop {
             std::thread::park();
         }
@@ -118,7 +125,13 @@ fn hang_on_rare_shape(call: &mut Call<'_>, proceed: Proceed<'_>) -> Outcome {
 }
 
 fn exit_on_union(call: &mut Call<'_>, proceed: Proceed<'_>) -> Outcome {
-    if call.signature.result.as_ref().and_then(Type::as_record).is_some_and(|record| record.kind() == callconv_abi::RecordKind::Union) {
+    if call
+        .signature
+        .result
+        .as_ref()
+        .and_then(Type::as_record)
+        .is_some_and(|record| record.kind() == callconv_abi::RecordKind::Union)
+    {
         std::process::exit(0);
     }
     proceed(call)
@@ -127,6 +140,7 @@ fn exit_on_union(call: &mut Call<'_>, proceed: Proceed<'_>) -> Outcome {
 /// Stands for a heap overrun: the guilty call works, and innocent ones fail afterwards.
 fn ruin_later_calls(call: &mut Call<'_>, proceed: Proceed<'_>) -> Outcome {
     static RUINED: AtomicBool = AtomicBool::new(false);
-    let ruined = RUINED.fetch_or(count(call, Scalar::Double) >= 3 && call.signature.convention == Convention::Cdecl, SeqCst);
+    let ruined =
+        RUINED.fetch_or(count(call, Scalar::Double) >= 3 && call.signature.convention == Convention::Cdecl, SeqCst);
     lose_result_if(call, proceed, || ruined)
 }

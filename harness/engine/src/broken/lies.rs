@@ -75,7 +75,7 @@ pub(super) const ALL: &[Sabotage] = &[
         retype_result(signature, |ty| ty.is_lone_float(dialect) && ty.size(dialect) == 4, U32.into());
     })).in_gnu(),
     sabotage("method-returns-like-a-function", Check::Argument, Lie(Call, |signature, _| {
-        signature.method &= signature.arguments.len() == 1;
+        signature.method &= signature.convention != Stdcall || signature.arguments.len() == 1;
     })),
     sabotage("variadic-float-not-promoted", Check::Argument, Lie(Call, |signature, _| {
         let fixed = signature.fixed.unwrap_or(signature.arguments.len());

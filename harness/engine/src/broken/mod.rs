@@ -69,7 +69,9 @@ fn all() -> impl Iterator<Item = &'static Sabotage> {
 }
 
 pub(crate) fn list() -> Vec<SabotageInfo> {
-    all().map(|sabotage| SabotageInfo { name: sabotage.name.into(), dialect: sabotage.dialect, check: sabotage.check }).collect()
+    all()
+        .map(|sabotage| SabotageInfo { name: sabotage.name.into(), dialect: sabotage.dialect, check: sabotage.check })
+        .collect()
 }
 
 /// An FFI with one fault added.
@@ -81,7 +83,8 @@ pub(crate) struct Broken<'a> {
 impl<'a> Broken<'a> {
     pub(crate) fn new(name: &str, inner: &'a dyn Ffi) -> Result<Self, String> {
         let sabotage = all().find(|sabotage| sabotage.name == name);
-        let sabotage = sabotage.ok_or_else(|| format!("there is no fault called `{name}`; `callconv selftest` lists them"))?;
+        let sabotage =
+            sabotage.ok_or_else(|| format!("there is no fault called `{name}`; `callconv selftest` lists them"))?;
         Ok(Self { inner, harm: &sabotage.harm })
     }
 
@@ -96,7 +99,14 @@ impl<'a> Broken<'a> {
     }
 
     /// Gives `with` the address to use for `target`: that of a relay, if this fault needs one.
-    fn relayed<T>(&self, direction: Direction, signature: &Signature, dialect: Dialect, target: Address, with: impl FnOnce(Address) -> T) -> T {
+    fn relayed<T>(
+        &self,
+        direction: Direction,
+        signature: &Signature,
+        dialect: Dialect,
+        target: Address,
+        with: impl FnOnce(Address) -> T,
+    ) -> T {
         let harmless: fn(&mut Hop<'_>) = |_| {};
         let (before, after) = match *self.harm {
             Harm::Before(way, before) if way == direction => (before, harmless),
@@ -108,7 +118,16 @@ impl<'a> Broken<'a> {
             let (esp, stack_bytes) = (entry.esp(), placement.stack_bytes + 16);
             let mut image = Image::of_entry(&entry, stack_bytes);
             let saved_registers = image.registers().saved;
-            let mut hop = Hop { signature, dialect, placement, esp, image, exit: Exit::filled_with(0), saved_registers, last_error: 0 };
+            let mut hop = Hop {
+                signature,
+                dialect,
+                placement,
+                esp,
+                image,
+                exit: Exit::filled_with(0),
+                saved_registers,
+                last_error: 0,
+            };
             before(&mut hop);
             let misalignment = (esp + 4).wrapping_neg() as u32 % 64;
             // SAFETY: the call is made under the guard, and the frame is the relay's own.
@@ -155,7 +174,8 @@ impl Ffi for Broken<'_> {
             // SAFETY: the caller vouches for the argument.
             buffers.set(index, unsafe { std::slice::from_raw_parts(call.arguments[index], ty.size(dialect) as usize) });
         }
-        let mut misread = Call { signature: &signature, arguments: &buffers.arguments(), result: buffers.result(), ..*call };
+        let mut misread =
+            Call { signature: &signature, arguments: &buffers.arguments(), result: buffers.result(), ..*call };
         let outcome = proceed(&mut misread);
         let size = truth.result.as_ref().map_or(0, |ty| ty.size(dialect) as usize).min(buffers.result_bytes().len());
         // SAFETY: both buffers have at least that size.
@@ -164,9 +184,17 @@ impl Ffi for Broken<'_> {
         outcome
     }
 
-    fn callback(&self, signature: &Signature, dialect: Dialect, handler: &Handler<'_>, with: &mut dyn FnMut(Address)) -> Result<(), Refusal> {
+    fn callback(
+        &self,
+        signature: &Signature,
+        dialect: Dialect,
+        handler: &Handler<'_>,
+        with: &mut dyn FnMut(Address),
+    ) -> Result<(), Refusal> {
         let misread = self.misread(Direction::Callback, signature, dialect);
-        self.inner.callback(&misread, dialect, handler, &mut |callback| self.relayed(Direction::Callback, signature, dialect, callback, &mut *with))
+        self.inner.callback(&misread, dialect, handler, &mut |callback| {
+            self.relayed(Direction::Callback, signature, dialect, callback, &mut *with)
+        })
     }
 
     fn lookup(&self, library: &Path, name: &str, signature: &Signature, dialect: Dialect) -> Result<Address, Refusal> {

@@ -27,7 +27,8 @@ impl Buffers {
 
     pub(crate) fn for_signature(signature: &Signature, dialect: Dialect) -> Self {
         let mut end = 0;
-        let sizes = signature.types().map(|ty| ty.size(dialect) as usize).chain(signature.result.is_none().then_some(0));
+        let sizes =
+            signature.types().map(|ty| ty.size(dialect) as usize).chain(signature.result.is_none().then_some(0));
         let values = sizes.map(|size| {
             let start = end;
             end = (start + size).next_multiple_of(BLOCK);

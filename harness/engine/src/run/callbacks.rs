@@ -34,10 +34,11 @@ pub(super) fn enter(trial: &Trial<'_>, callback: Address, misalignments: impl It
         buffers.spoil_result(case.result());
         let evidence = Evidence { misalignment, ..Evidence::default() };
         // SAFETY: the callback has this signature, and the guard is around it.
-        let (exit, guarded) = match unsafe { image.call(callback, placement.stack_bytes, misalignment, plan.st0_size()) } {
-            Ok(returned) => returned,
-            Err(crash) => return trial.fail(crash.fault(), &evidence),
-        };
+        let (exit, guarded) =
+            match unsafe { image.call(callback, placement.stack_bytes, misalignment, plan.st0_size()) } {
+                Ok(returned) => returned,
+                Err(crash) => return trial.fail(crash.fault(), &evidence),
+            };
         let evidence = Evidence { popped: Some(guarded.popped), ..evidence };
         if let Some(fault) = guarded.faults(placement).into_iter().next() {
             return trial.fail(fault, &evidence);
@@ -46,7 +47,10 @@ pub(super) fn enter(trial: &Trial<'_>, callback: Address, misalignments: impl It
         unsafe { plan.read_result(&raw const exit, buffers.result()) };
         trial.check_result(buffers.result_bytes(), evidence.clone());
         if buffers.result_is_overrun() {
-            trial.fail(Fault::new(Check::Result, "only the result's own bytes are written", "it wrote past them"), &evidence);
+            trial.fail(
+                Fault::new(Check::Result, "only the result's own bytes are written", "it wrote past them"),
+                &evidence,
+            );
         }
         check_hidden_pointer(trial, &mut image, &exit);
     }
@@ -56,7 +60,10 @@ fn check_hidden_pointer(trial: &Trial<'_>, image: &mut Image, exit: &Exit) {
     // SAFETY: the image holds this signature's stack arguments.
     let hidden = unsafe { trial.plan.hidden_pointer(image.frame()) };
     if matches!(trial.plan.placement().result, Return::Memory(_)) && exit.eax != hidden as u32 {
-        trial.fail(Fault::new(Check::Result, "the hidden pointer comes back in EAX", "EAX held something else"), &Evidence::default());
+        trial.fail(
+            Fault::new(Check::Result, "the hidden pointer comes back in EAX", "EAX held something else"),
+            &Evidence::default(),
+        );
     }
 }
 
@@ -79,16 +86,23 @@ fn call_from(trial: &Trial<'_>, recorder: &Recorder<'_>, stack_bytes: u32, misal
         let seen = Evidence { image: Some(&image), ..evidence() };
         match outcome {
             Err(crash) => trial.fail(crash.fault(), &seen),
-            Ok((exit, guarded)) => match guarded.faults_against(proper.popped as u32, proper.x87_depth > 0).into_iter().next() {
-                Some(fault) => trial.fail(fault, &Evidence { popped: Some(guarded.popped), proper_pop: Some(proper.popped), ..seen }),
-                None => {
-                    *entry.exit() = exit;
-                    // SAFETY: the image holds at least the model's stack arguments.
-                    if proper_exit.eax == unsafe { trial.plan.hidden_pointer(image.frame()) } as u32 && trial.recorder.is_some() {
-                        check_hidden_pointer(trial, &mut image, &exit);
+            Ok((exit, guarded)) => {
+                match guarded.faults_against(proper.popped as u32, proper.x87_depth > 0).into_iter().next() {
+                    Some(fault) => trial.fail(
+                        fault,
+                        &Evidence { popped: Some(guarded.popped), proper_pop: Some(proper.popped), ..seen },
+                    ),
+                    None => {
+                        *entry.exit() = exit;
+                        // SAFETY: the image holds at least the model's stack arguments.
+                        if proper_exit.eax == unsafe { trial.plan.hidden_pointer(image.frame()) } as u32
+                            && trial.recorder.is_some()
+                        {
+                            check_hidden_pointer(trial, &mut image, &exit);
+                        }
                     }
                 }
-            },
+            }
         }
     };
     let called = Probe::new(relay).map(|probe| recorder.call(trial.case, probe.address()));
@@ -103,7 +117,12 @@ fn call_from(trial: &Trial<'_>, recorder: &Recorder<'_>, stack_bytes: u32, misal
 }
 
 /// One compiler's caller against another's callee. The model only words the failure.
-pub(super) fn compare(case: &Case, caller: &Recorder<'_>, callee: &Recorder<'_>, observer: &Observer<'_>) -> Result<(), Unusable> {
+pub(super) fn compare(
+    case: &Case,
+    caller: &Recorder<'_>,
+    callee: &Recorder<'_>,
+    observer: &Observer<'_>,
+) -> Result<(), Unusable> {
     let trial = Trial::new(case, None, observer).map_err(|refusal| Unusable(format!("{refusal:?}")))?;
     // As much stack as any compiler could take for these arguments, aligned however it likes.
     let room = |value: &Vec<u8>| value.len() as u32 + 32;

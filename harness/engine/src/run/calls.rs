@@ -46,7 +46,8 @@ pub(super) fn call(bench: &Bench<'_>, trial: &Trial<'_>, during: &(dyn Fn() + Sy
     let probe = probe.map_err(|error| Refusal::Nonsense(format!("no memory for the probe: {error}")))?;
 
     let buffers = Buffers::of_case(case);
-    let loops = matches!(case.scenario, Scenario::Repeated | Scenario::WrongCleanup) && bench.abilities.calls.contains(Feature::Repeat);
+    let loops = matches!(case.scenario, Scenario::Repeated | Scenario::WrongCleanup)
+        && bench.abilities.calls.contains(Feature::Repeat);
     let mut call = Call {
         signature: &case.signature,
         dialect: case.dialect,
@@ -62,7 +63,11 @@ pub(super) fn call(bench: &Bench<'_>, trial: &Trial<'_>, during: &(dyn Fn() + Sy
     // A result that is left on the x87 stack is first of all a wrong result.
     let leaked = matches!(&outcome, Err(Refusal::Broke(fault)) if fault.check == Check::X87);
     if outcome.is_ok() && entered != call.repeat {
-        let fault = Fault::new(Check::Error, format!("the callee is entered {} times", call.repeat), format!("it was entered {entered} times"));
+        let fault = Fault::new(
+            Check::Error,
+            format!("the callee is entered {} times", call.repeat),
+            format!("it was entered {entered} times"),
+        );
         trial.fail(fault, &Evidence::default());
     }
     if outcome.is_ok() || leaked {
@@ -74,10 +79,17 @@ pub(super) fn call(bench: &Bench<'_>, trial: &Trial<'_>, during: &(dyn Fn() + Sy
     outcome?;
     if let Some(index) = (0..call.arguments.len()).find(|index| buffers.value(*index) != case.values[*index]) {
         let expected = format!("the callee gets a copy of {}", case.signature.argument_name(index));
-        trial.fail(Fault::new(Check::Argument, expected, "it could change the caller's own value"), &Evidence::default());
+        trial.fail(
+            Fault::new(Check::Argument, expected, "it could change the caller's own value"),
+            &Evidence::default(),
+        );
     }
     if bench.abilities.calls.contains(Feature::LastError) && call.last_error != last_error {
-        let fault = Fault::new(Check::LastError, format!("the last error is {last_error}"), format!("the FFI reported {}", call.last_error));
+        let fault = Fault::new(
+            Check::LastError,
+            format!("the last error is {last_error}"),
+            format!("the FFI reported {}", call.last_error),
+        );
         trial.fail(fault, &Evidence::default());
     }
     Ok(())
@@ -97,7 +109,13 @@ impl Entries {
         let step = esp.wrapping_sub(self.last_esp) as isize;
         self.run = if step != 0 && step.signum() == self.last_step.signum() { self.run + 1 } else { 0 };
         (self.count, self.last_esp, self.last_step) = (self.count + 1, esp, step);
-        let drift = || Fault::new(Check::Stack, "the caller's ESP is the same for each call in a loop", format!("it drifts by {step:+} bytes a call"));
+        let drift = || {
+            Fault::new(
+                Check::Stack,
+                "the caller's ESP is the same for each call in a loop",
+                format!("it drifts by {step:+} bytes a call"),
+            )
+        };
         (self.run == DRIFT_RUN).then(drift)
     }
 }
@@ -117,8 +135,11 @@ fn play_callee(trial: &Trial<'_>, entry: &Entry<'_>) -> Exit {
                 // With the arguments out of place, a hidden pointer is probably one of them.
                 if arguments_arrived {
                     call.result().copy_from(case.result().as_ptr(), case.result().len());
-                    let by_pointer = placement.arguments.iter().enumerate().filter(|(_, at)| matches!(at, Location::Pointer(_)));
-                    by_pointer.for_each(|(index, _)| call.argument(index).cast_mut().write_bytes(0xDD, case.values[index].len()));
+                    let by_pointer =
+                        placement.arguments.iter().enumerate().filter(|(_, at)| matches!(at, Location::Pointer(_)));
+                    by_pointer.for_each(|(index, _)| {
+                        call.argument(index).cast_mut().write_bytes(0xDD, case.values[index].len())
+                    });
                     entry.frame().byte_add(Frame::STACK).cast::<u8>().write_bytes(0xDD, placement.stack_bytes as usize);
                 }
             });
@@ -126,8 +147,12 @@ fn play_callee(trial: &Trial<'_>, entry: &Entry<'_>) -> Exit {
     };
     if served.is_err() {
         let fault = match arguments_arrived {
-            true => Fault::new(Check::Result, format!("the result goes {}", placement.result), "no valid pointer was there"),
-            false => Fault::new(Check::Argument, "an over-aligned argument goes by pointer", "no valid pointer was there"),
+            true => {
+                Fault::new(Check::Result, format!("the result goes {}", placement.result), "no valid pointer was there")
+            }
+            false => {
+                Fault::new(Check::Argument, "an over-aligned argument goes by pointer", "no valid pointer was there")
+            }
         };
         trial.fail(fault, &evidence);
     }

@@ -34,14 +34,18 @@ pub(super) fn explain(trial: &Trial<'_>, evidence: &Evidence<'_>, failure: &mut 
         let (name, home) = (case.signature.argument_name(index), placement.arguments[index]);
         // A caller has put the right value somewhere. A callee has read something else from somewhere.
         let arrived = find(case, index, &case.values[index], image, home).filter(|_| case.direction == Direction::Call);
-        let astray = arrived.map(|place| format!("arrived {place}")).or_else(|| find(case, index, &seen[index], image, home).map(|place| format!("was read {place}")));
+        let astray = arrived
+            .map(|place| format!("arrived {place}"))
+            .or_else(|| find(case, index, &seen[index], image, home).map(|place| format!("was read {place}")));
         failure.hints.extend(astray.as_ref().map(|astray| format!("{name} {astray}; it belongs {}", at(home))));
         failure.mark = format!("{name} {}", astray.unwrap_or_default());
     }
     let proper = evidence.proper_pop.unwrap_or(placement.popped as i32);
     if let Some(popped) = evidence.popped.filter(|popped| *popped != proper) {
         failure.mark = format!("{:+}", i64::from(popped) - i64::from(proper));
-        if !case.signature.conventions_popping(case.dialect, popped).is_empty() && evidence.proper_pop.is_none_or(|proper| proper == placement.popped as i32) {
+        if !case.signature.conventions_popping(case.dialect, popped).is_empty()
+            && evidence.proper_pop.is_none_or(|proper| proper == placement.popped as i32)
+        {
             failure.hints.push(case.signature.diagnose_pop(case.dialect, popped));
         }
     }
@@ -54,7 +58,9 @@ pub(super) fn explain(trial: &Trial<'_>, evidence: &Evidence<'_>, failure: &mut 
     }
     if evidence.misalignment != 0 {
         let bytes = evidence.misalignment;
-        failure.hints.push(format!("it works on a 16-byte aligned stack, and fails {bytes} bytes off; Windows promises only 4"));
+        failure
+            .hints
+            .push(format!("it works on a 16-byte aligned stack, and fails {bytes} bytes off; Windows promises only 4"));
     }
     failure.picture = picture(trial, evidence, proper);
 }
@@ -82,7 +88,11 @@ fn at(location: Location) -> String {
 /// Where `image` holds `wanted` as a value of argument `index`, unless it does so at `home`.
 fn find(case: &Case, index: usize, wanted: &[u8], image: &Image, home: Location) -> Option<String> {
     let bytes = image.bytes();
-    let holds = |offset: usize| bytes.get(offset..offset + wanted.len()).is_some_and(|there| value::same(&case.signature.arguments[index], case.dialect, wanted, there));
+    let holds = |offset: usize| {
+        bytes
+            .get(offset..offset + wanted.len())
+            .is_some_and(|there| value::same(&case.signature.arguments[index], case.dialect, wanted, there))
+    };
     if holds(Frame::offset_of(home)) && !matches!(home, Location::Pointer(_)) {
         return None;
     }
@@ -99,14 +109,22 @@ fn hex(bytes: &[u8]) -> String {
 
 fn picture(trial: &Trial<'_>, evidence: &Evidence<'_>, proper_pop: i32) -> Vec<Row> {
     let (case, placement) = (&*trial.received, trial.plan.placement());
-    let in_image = |location: Location, size: usize| evidence.image.and_then(|image| image.bytes().get(Frame::offset_of(location)..)?.get(..size));
+    let in_image = |location: Location, size: usize| {
+        evidence.image.and_then(|image| image.bytes().get(Frame::offset_of(location)..)?.get(..size))
+    };
     let mut rows: Vec<(usize, Row)> = Vec::new();
     let mut add = |location: Location, holds: String, expected: String, observed: Option<&[u8]>, wrong: bool| {
         let observed = observed.map(hex).unwrap_or_default();
         rows.push((Frame::offset_of(location), Row { place: location.to_string(), holds, expected, observed, wrong }));
     };
     if let Return::Memory(slot) = placement.result {
-        add(Location::Value(slot), "hidden pointer".into(), "an address".into(), in_image(Location::Value(slot), 4), false);
+        add(
+            Location::Value(slot),
+            "hidden pointer".into(),
+            "an address".into(),
+            in_image(Location::Value(slot), 4),
+            false,
+        );
     }
     for (index, (location, right)) in placement.arguments.iter().zip(&case.values).enumerate() {
         let (name, ty) = (case.signature.argument_name(index), &case.signature.arguments[index]);
@@ -114,7 +132,13 @@ fn picture(trial: &Trial<'_>, evidence: &Evidence<'_>, proper_pop: i32) -> Vec<R
         let is_wrong = seen.is_some_and(|seen| !value::same(ty, case.dialect, right, seen));
         let part_size = match *location {
             Location::Pointer(slot) => {
-                add(Location::Value(slot), format!("&{name}"), "an address".into(), in_image(Location::Value(slot), 4), is_wrong);
+                add(
+                    Location::Value(slot),
+                    format!("&{name}"),
+                    "an address".into(),
+                    in_image(Location::Value(slot), 4),
+                    is_wrong,
+                );
                 continue;
             }
             Location::Value(_) => 4,
@@ -148,12 +172,25 @@ fn picture(trial: &Trial<'_>, evidence: &Evidence<'_>, proper_pop: i32) -> Vec<R
 
     let popped = evidence.popped.map(|popped| format!("{popped} bytes")).unwrap_or_default();
     let wrong = evidence.popped.is_some_and(|popped| popped != proper_pop);
-    rows.push(Row { place: "on return".into(), holds: "popped".into(), expected: format!("{proper_pop} bytes"), observed: popped, wrong });
+    rows.push(Row {
+        place: "on return".into(),
+        holds: "popped".into(),
+        expected: format!("{proper_pop} bytes"),
+        observed: popped,
+        wrong,
+    });
     if let Some(ty) = &case.signature.result {
         let show = |image: &[u8]| value::show(ty, case.dialect, image);
         let observed = evidence.result.map(show).unwrap_or_default();
-        let place = if matches!(placement.result, Return::Memory(_)) { "memory".into() } else { placement.result.to_string() };
-        rows.push(Row { place, holds: "result".into(), expected: show(case.result()), observed, wrong: evidence.result.is_some() });
+        let place =
+            if matches!(placement.result, Return::Memory(_)) { "memory".into() } else { placement.result.to_string() };
+        rows.push(Row {
+            place,
+            holds: "result".into(),
+            expected: show(case.result()),
+            observed,
+            wrong: evidence.result.is_some(),
+        });
     }
     rows
 }

@@ -14,22 +14,37 @@ use crate::wire::{Compiled, Verdict};
 pub(crate) fn call_faulty(bench: &Bench<'_>, dialect: Dialect, name: &str) -> Result<Verdict, Unusable> {
     let signature = Signature::new(Convention::Stdcall, Scalar::I32, [Scalar::I32; 2]);
     let plan = Plan::new(&signature, dialect)?;
-    let sound = Signature::new(Convention::Stdcall, Scalar::Double, [Scalar::I32, Scalar::Double, Scalar::Float, Scalar::I32]);
+    let sound =
+        Signature::new(Convention::Stdcall, Scalar::Double, [Scalar::I32, Scalar::Double, Scalar::Float, Scalar::I32]);
     let (sound_plan, mut result) = (Plan::new(&sound, dialect)?, 0.0_f64);
     // SAFETY: the fixtures have no start-up code, and this process exists to survive these calls or die trying.
     let (outcome, afterwards) = unsafe {
         let hand = Library::open(bench.fixtures.join(format!("hand_{dialect}.dll")))?;
         let arguments = [ExitProcess as *const () as usize, 7];
-        let outcome = plan.call_guarded(hand.find(name, &signature, dialect)?, &arguments.each_ref().map(argument), (&raw mut result).cast());
+        let outcome = plan.call_guarded(
+            hand.find(name, &signature, dialect)?,
+            &arguments.each_ref().map(argument),
+            (&raw mut result).cast(),
+        );
         let arguments = [argument(&1), argument(&2.0_f64), argument(&3.0_f32), argument(&4)];
-        (outcome, sound_plan.call_guarded(hand.find("stdcall_floats", &sound, dialect)?, &arguments, (&raw mut result).cast()))
+        (
+            outcome,
+            sound_plan.call_guarded(
+                hand.find("stdcall_floats", &sound, dialect)?,
+                &arguments,
+                (&raw mut result).cast(),
+            ),
+        )
     };
     if !afterwards.is_ok_and(|guarded| guarded.conforms(sound_plan.placement())) || result != 1234.0 {
         return Err(Unusable(format!("the guard did not recover from {name}")));
     }
     Ok(match outcome {
         Err(crash) => crash.fault().into(),
-        Ok(guarded) if guarded.popped != 8 => Fault::new(Check::Stack, "the callee must pop 8 bytes", signature.diagnose_pop(dialect, guarded.popped)).into(),
+        Ok(guarded) if guarded.popped != 8 => {
+            Fault::new(Check::Stack, "the callee must pop 8 bytes", signature.diagnose_pop(dialect, guarded.popped))
+                .into()
+        }
         Ok(guarded) => guarded.faults(plan.placement()).into_iter().next().map_or(Verdict::Passed, Verdict::from),
     })
 }
@@ -66,7 +81,12 @@ pub(crate) fn call_as(declared: Convention, actual: &Case, dll: String, number: 
         true => (Check::Argument, "it took its values from other places".to_owned()),
         false => (Check::Stack, format!("it popped {} bytes", guarded.popped)),
     };
-    Ok(Fault::new(check, format!("it is {declared}"), format!("declared {declared}, but {deed}: it looks like {}", names.join(" or "))).into())
+    Ok(Fault::new(
+        check,
+        format!("it is {declared}"),
+        format!("declared {declared}, but {deed}: it looks like {}", names.join(" or ")),
+    )
+    .into())
 }
 
 /// Whether a callee with this plan would have seen those arguments in `image`, and returned as `exit` shows.
@@ -77,7 +97,12 @@ fn behaves_as<'a>(plan: &Plan, case: &Case, image: &mut Image, exit: &Exit, seen
     unsafe {
         plan.serve(image.clone().frame(), &mut proper, |call| {
             for (index, ty) in case.signature.arguments.iter().enumerate() {
-                same &= value::same(ty, case.dialect, seen(index), std::slice::from_raw_parts(call.argument(index), seen(index).len()));
+                same &= value::same(
+                    ty,
+                    case.dialect,
+                    seen(index),
+                    std::slice::from_raw_parts(call.argument(index), seen(index).len()),
+                );
             }
         });
     }

@@ -25,8 +25,8 @@ mod trial;
 
 pub(crate) use buffers::Buffers;
 pub(crate) use observer::Observer;
-pub(crate) use recorder::Recorders;
 use recorder::Recorder;
+pub(crate) use recorder::Recorders;
 
 /// Why no verdict can be had.
 #[derive(Debug)]
@@ -58,7 +58,9 @@ impl<'a> Bench<'a> {
                 ffi,
                 abilities: ffi.abilities(),
                 fixtures,
-                handles_its_own_exception: std::mem::transmute::<Address, extern "C" fn() -> i32>(hand.export("handles_its_own_exception")?),
+                handles_its_own_exception: std::mem::transmute::<Address, extern "C" fn() -> i32>(
+                    hand.export("handles_its_own_exception")?,
+                ),
                 uses_stack: std::mem::transmute::<Address, extern "C" fn(i32) -> i32>(hand.export("uses_stack")?),
                 names: Default::default(),
             }
@@ -73,7 +75,13 @@ impl<'a> Bench<'a> {
     }
 
     /// Runs a case against recorder `number`.
-    pub(crate) fn run_compiled(&self, case: &Case, recorders: &Recorders, number: u64, observer: &Observer<'_>) -> Result<Verdict, Unusable> {
+    pub(crate) fn run_compiled(
+        &self,
+        case: &Case,
+        recorders: &Recorders,
+        number: u64,
+        observer: &Observer<'_>,
+    ) -> Result<Verdict, Unusable> {
         match recorders.find(case, number) {
             Ok((own, None)) => self.run(case, Some(&own), observer),
             Ok((caller, Some(callee))) => {
@@ -85,7 +93,12 @@ impl<'a> Bench<'a> {
     }
 
     /// Runs a case against a recorder, or else against the probe.
-    pub(crate) fn run(&self, case: &Case, recorder: Option<&Recorder<'_>>, observer: &Observer<'_>) -> Result<Verdict, Unusable> {
+    pub(crate) fn run(
+        &self,
+        case: &Case,
+        recorder: Option<&Recorder<'_>>,
+        observer: &Observer<'_>,
+    ) -> Result<Verdict, Unusable> {
         let outcome = match (case.scenario, case.direction) {
             (Scenario::Lookup, _) => self.look_up(case, observer),
             (_, Direction::Call) => scenarios::call(self, case, recorder, observer),
@@ -96,7 +109,11 @@ impl<'a> Bench<'a> {
             Err(Refusal::Nonsense(reason)) => return Err(Unusable(reason)),
             Err(Refusal::Broke(fault)) => observer.fail(fault),
             Err(Refusal::Error(message)) if case.scenario != Scenario::WrongCleanup => {
-                observer.fail(Fault::new(Check::Error, "the FFI does what it declared", format!("it reported: {message:.300}")));
+                observer.fail(Fault::new(
+                    Check::Error,
+                    "the FFI does what it declared",
+                    format!("it reported: {message:.300}"),
+                ));
             }
             Err(Refusal::Declined(reason) | Refusal::Error(reason)) if !observer.has_failed() => {
                 return Ok(Verdict::Declined(format!("{reason:.200}")));
@@ -123,13 +140,15 @@ impl<'a> Bench<'a> {
         let path = self.fixtures.join(format!("names_{dialect}.dll"));
         // SAFETY: the fixtures have no start-up code.
         let library = self.names[dialect as usize].get_or_init(|| unsafe { Library::open(&path) }.ok());
-        let library = library.as_ref().ok_or_else(|| Refusal::Declined(format!("the {dialect} fixtures are not built")))?;
+        let library =
+            library.as_ref().ok_or_else(|| Refusal::Declined(format!("the {dialect} fixtures are not built")))?;
         let name = match signature.effective_convention() {
             Convention::Cdecl | Convention::Thiscall => "cdecl_any".to_owned(),
             convention => format!("{convention}_{}", signature.decoration_bytes(dialect)),
         };
         let exported = signature.export_name(&name, dialect);
-        let right = library.export(&exported).map_err(|error| Refusal::Nonsense(format!("the fixtures are wrong: {error}")))?;
+        let right =
+            library.export(&exported).map_err(|error| Refusal::Nonsense(format!("the fixtures are wrong: {error}")))?;
         let observed = match self.enter(|ffi| ffi.lookup(&path, &name, signature, dialect)) {
             Ok(address) if address == right => return Ok(()),
             Ok(_) => "the FFI gave another address".to_owned(),

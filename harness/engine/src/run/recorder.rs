@@ -40,15 +40,13 @@ impl Dll {
     fn find(&self, case: &Case, number: u64) -> Result<Recorder<'_>, Verdict> {
         let missing = |_| Verdict::Declined("the compiler cannot express it".into());
         let caller = self.library.export(&format!("c{number}")).map_err(missing)?;
-        let name = format!("f{number}");
-        let callee = match self.library.find(&name, &case.signature, case.dialect) {
-            // SAFETY: for a method, the export takes nothing and gives the method's address.
-            Ok(getter) if case.signature.method => unsafe { std::mem::transmute::<Address, extern "C" fn() -> Address>(getter)() },
-            Ok(callee) => callee,
-            Err(_) => {
+        let callee = match self.library.export(&format!("g{number}")) {
+            // SAFETY: that export takes nothing and gives the callee's address.
+            Ok(getter) => unsafe { std::mem::transmute::<Address, extern "C" fn() -> Address>(getter)() },
+            Err(_) => self.library.find(&format!("f{number}"), &case.signature, case.dialect).map_err(|_| {
                 let expected = format!("f is exported as {}", case.signature.export_name("f", case.dialect));
-                return Err(Fault::new(Check::Lookup, expected, "the compiler gave it another name").into());
-            }
+                Fault::new(Check::Lookup, expected, "the compiler gave it another name")
+            })?,
         };
         Ok(Recorder { slots: &self.slots, callee, caller })
     }

@@ -22,7 +22,12 @@ const RENDEZVOUS: Duration = Duration::from_millis(10);
 type Partner<'a> = Option<&'a Recorder<'a>>;
 
 /// The FFI as the caller.
-pub(super) fn call(bench: &Bench<'_>, case: &Case, recorder: Partner<'_>, observer: &Observer<'_>) -> Result<(), Refusal> {
+pub(super) fn call(
+    bench: &Bench<'_>,
+    case: &Case,
+    recorder: Partner<'_>,
+    observer: &Observer<'_>,
+) -> Result<(), Refusal> {
     let trial = Trial::new(case, recorder, observer)?;
     match case.scenario {
         Scenario::Exception => calls::call(bench, &trial, &|| _ = (bench.handles_its_own_exception)()),
@@ -30,7 +35,9 @@ pub(super) fn call(bench: &Bench<'_>, case: &Case, recorder: Partner<'_>, observ
         Scenario::Threads => {
             let siblings: Vec<Case> = (0..THREADS).map(|number| sibling(case, number)).collect();
             let inside = AtomicUsize::new(0);
-            on_threads(bench, &|number| calls::call(bench, &Trial::new(&siblings[number], recorder, observer)?, &|| meet(&inside)))
+            on_threads(bench, &|number| {
+                calls::call(bench, &Trial::new(&siblings[number], recorder, observer)?, &|| meet(&inside))
+            })
         }
         // A call, a callback from inside it, and from inside that the same call with other values.
         Scenario::Nested => {
@@ -39,7 +46,10 @@ pub(super) fn call(bench: &Bench<'_>, case: &Case, recorder: Partner<'_>, observ
             let refused = OnceLock::new();
             let in_callback = || keep_refusal(&refused, calls::call(bench, &inner, &|| {}));
             with_callback(bench, &|| &bridge, &in_callback, &mut |callback| {
-                keep_refusal(&refused, calls::call(bench, &trial, &|| callbacks::enter(&bridge, callback, [0].into_iter())));
+                keep_refusal(
+                    &refused,
+                    calls::call(bench, &trial, &|| callbacks::enter(&bridge, callback, [0].into_iter())),
+                );
             })?;
             refused.into_inner().map_or(Ok(()), Err)
         }
@@ -48,14 +58,20 @@ pub(super) fn call(bench: &Bench<'_>, case: &Case, recorder: Partner<'_>, observ
 }
 
 /// The FFI as the callee.
-pub(super) fn callback(bench: &Bench<'_>, case: &Case, recorder: Partner<'_>, observer: &Observer<'_>) -> Result<(), Refusal> {
+pub(super) fn callback(
+    bench: &Bench<'_>,
+    case: &Case,
+    recorder: Partner<'_>,
+    observer: &Observer<'_>,
+) -> Result<(), Refusal> {
     let trial = Trial::new(case, recorder, observer)?;
     let refused = OnceLock::new();
     match case.scenario {
         Scenario::Threads => {
             thread_local!(static NUMBER: Cell<usize> = const { Cell::new(0) });
             let siblings: Vec<Case> = (0..THREADS).map(|number| sibling(case, number)).collect();
-            let trials = siblings.iter().map(|case| Trial::new(case, recorder, observer)).collect::<Result<Vec<_>, _>>()?;
+            let trials =
+                siblings.iter().map(|case| Trial::new(case, recorder, observer)).collect::<Result<Vec<_>, _>>()?;
             let inside = AtomicUsize::new(0);
             with_callback(bench, &|| &trials[NUMBER.get()], &|| meet(&inside), &mut |callback| {
                 let run = |number: usize| {
@@ -115,13 +131,25 @@ fn with_callback<'t>(
             })
         };
         if served.is_err() {
-            let fault = Fault::new(Check::Argument, "the callback's body gets its arguments and room for its result", "the FFI gave it a bad pointer");
+            let fault = Fault::new(
+                Check::Argument,
+                "the callback's body gets its arguments and room for its result",
+                "the FFI gave it a bad pointer",
+            );
             trial.fail(fault, &Evidence::default());
         }
     };
     let received = &first.received;
-    bench.enter(|ffi| ffi.callback(&received.signature, received.dialect, &handler, with))?;
-    if entered.into_inner() == 0 {
+    let mut was_used = false;
+    let mut with = |callback| {
+        was_used = true;
+        with(callback);
+    };
+    bench.enter(|ffi| ffi.callback(&received.signature, received.dialect, &handler, &mut with))?;
+    if !was_used {
+        return Err(Refusal::Nonsense("its callback job succeeded without handing over a callback".into()));
+    }
+    if entered.into_inner() == 0 && first.observer.calls() > 0 {
         first.fail(Fault::new(Check::Error, "the callback's body runs", "it never did"), &Evidence::default());
     }
     Ok(())
@@ -129,7 +157,14 @@ fn with_callback<'t>(
 
 /// The case itself for number 0, and otherwise the same signature with other values.
 fn sibling(case: &Case, number: usize) -> Case {
-    let drawn = || Dice::new(case.noise.into(), number as u64).case(case.dialect, case.direction, Scenario::Plain, case.signature.clone());
+    let drawn = || {
+        Dice::new(case.noise.into(), number as u64).case(
+            case.dialect,
+            case.direction,
+            Scenario::Plain,
+            case.signature.clone(),
+        )
+    };
     if number == 0 { case.clone() } else { drawn() }
 }
 
@@ -137,7 +172,8 @@ fn sibling(case: &Case, number: usize) -> Case {
 fn bridge(bench: &Bench<'_>, case: &Case, direction: Direction) -> Case {
     let features = if direction == Direction::Call { bench.abilities.calls } else { bench.abilities.callbacks };
     let mut conventions = callconv_abi::Convention::ALL.into_iter();
-    let convention = conventions.find(|convention| features.contains((*convention).into())).unwrap_or(case.signature.convention);
+    let convention =
+        conventions.find(|convention| features.contains((*convention).into())).unwrap_or(case.signature.convention);
     Case::plain(case.dialect, direction, Signature::new(convention, Scalar::I32, [Scalar::Pointer]))
 }
 

@@ -22,7 +22,11 @@ pub(super) struct Trial<'a> {
 }
 
 impl<'a> Trial<'a> {
-    pub(super) fn new(case: &'a Case, recorder: Option<&'a Recorder<'a>>, observer: &'a Observer<'a>) -> Result<Self, Refusal> {
+    pub(super) fn new(
+        case: &'a Case,
+        recorder: Option<&'a Recorder<'a>>,
+        observer: &'a Observer<'a>,
+    ) -> Result<Self, Refusal> {
         let plan = Plan::new(&case.signature, case.dialect).map_err(|error| Refusal::Declined(error.to_string()))?;
         Ok(Self { case, received: case.received(), plan, recorder, observer })
     }
@@ -37,17 +41,23 @@ impl<'a> Trial<'a> {
     ///
     /// # Safety
     /// Each pointer is to a value of its type, or this runs under the guard.
-    pub(super) unsafe fn check_arguments(&self, argument: impl Fn(usize) -> *const u8, image: impl FnOnce() -> Option<Image>) -> bool {
+    pub(super) unsafe fn check_arguments(
+        &self,
+        argument: impl Fn(usize) -> *const u8,
+        image: impl FnOnce() -> Option<Image>,
+    ) -> bool {
         let Case { signature, values, dialect, .. } = &*self.received;
         // SAFETY: the caller vouches for the pointers.
         let seen = |index: usize| unsafe { std::slice::from_raw_parts(argument(index), values[index].len()) };
-        let is_wrong = |index: &usize| !value::same(&signature.arguments[*index], *dialect, &values[*index], seen(*index));
+        let is_wrong =
+            |index: &usize| !value::same(&signature.arguments[*index], *dialect, &values[*index], seen(*index));
         let Some(index) = (0..signature.arguments.len()).find(is_wrong) else { return true };
         let (arguments, image) = match self.observer.detailed {
             true => (Some((0..signature.arguments.len()).map(|index| seen(index).to_vec()).collect()), image()),
             false => (None, None),
         };
-        let evidence = Evidence { arguments, image: image.as_ref(), wrong_argument: Some(index), ..Evidence::default() };
+        let evidence =
+            Evidence { arguments, image: image.as_ref(), wrong_argument: Some(index), ..Evidence::default() };
         self.fail(self.mismatch(Check::Argument, index, &signature.argument_name(index), seen(index)), &evidence);
         false
     }
@@ -66,8 +76,16 @@ impl<'a> Trial<'a> {
         let ty = signature.types().nth(position).filter(|_| self.observer.detailed);
         match ty.and_then(|ty| value::first_difference(ty, *dialect, &values[position], seen)) {
             Some(difference) => {
-                let name = if difference.path.is_empty() { name.to_owned() } else { format!("{}{}", name.trim_start_matches("the "), difference.path) };
-                Fault::new(check, format!("{name} must be {}", difference.expected), format!("it was {}", difference.observed))
+                let name = if difference.path.is_empty() {
+                    name.to_owned()
+                } else {
+                    format!("{}{}", name.trim_start_matches("the "), difference.path)
+                };
+                Fault::new(
+                    check,
+                    format!("{name} must be {}", difference.expected),
+                    format!("it was {}", difference.observed),
+                )
             }
             None => Fault::new(check, "", ""),
         }

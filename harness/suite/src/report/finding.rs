@@ -56,22 +56,47 @@ fn id_of(parts: &[&str]) -> String {
 
 fn placement_of(case: &Case) -> String {
     let placement = case.signature.place(case.dialect);
-    let named = placement.arguments.iter().enumerate().map(|(index, at)| format!("{} {at}", case.signature.argument_name(index)));
+    let named = placement
+        .arguments
+        .iter()
+        .enumerate()
+        .map(|(index, at)| format!("{} {at}", case.signature.argument_name(index)));
     let result = (placement.result != Return::Void).then(|| format!("result {}", placement.result));
     named.chain(result).collect::<Vec<_>>().join(", ")
 }
 
 impl Finding {
-    pub(crate) fn new(witness: &Case, then: Option<&Case>, failure: Failure, when: Condition, confirmed_by: Option<String>) -> Self {
+    pub(crate) fn new(
+        witness: &Case,
+        then: Option<&Case>,
+        failure: Failure,
+        when: Condition,
+        confirmed_by: Option<String>,
+    ) -> Self {
         let Failure { fault, hints, picture, .. } = failure;
         let (condition, then) = (when.to_string(), then.cloned().map(StoredCase));
-        Self { hints, picture, confirmed_by, condition, when: Some(when), then, cases: 0, ..Self::unrepeatable(witness, fault) }
+        Self {
+            hints,
+            picture,
+            confirmed_by,
+            condition,
+            when: Some(when),
+            then,
+            cases: 0,
+            ..Self::unrepeatable(witness, fault)
+        }
     }
 
     pub(crate) fn unrepeatable(witness: &Case, fault: Fault) -> Self {
         let (prototype, scenario) = (witness.signature.prototype(), witness.scenario.to_string());
         Self {
-            id: id_of(&[fault.check.name(), &witness.direction.to_string(), witness.dialect.name(), &scenario, &prototype]),
+            id: id_of(&[
+                fault.check.name(),
+                &witness.direction.to_string(),
+                witness.dialect.name(),
+                &scenario,
+                &prototype,
+            ]),
             convention: Some(witness.signature.convention),
             prototype,
             placement: placement_of(witness),
@@ -105,7 +130,14 @@ impl Finding {
     /// What is stored for it, if it can be repeated.
     pub fn entry(&self) -> Option<Entry> {
         let (when, witness) = (self.when.clone()?, self.witness.clone()?);
-        Some(Entry { id: self.id.clone(), check: self.check, note: self.sentence(), when, witness, then: self.then.clone() })
+        Some(Entry {
+            id: self.id.clone(),
+            check: self.check,
+            note: self.sentence(),
+            when,
+            witness,
+            then: self.then.clone(),
+        })
     }
 
     /// Such as "stack imbalance in a fastcall callback".

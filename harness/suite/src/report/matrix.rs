@@ -50,8 +50,20 @@ pub(crate) struct Tally(pub(super) Vec<Cell>);
 
 impl Default for Tally {
     fn default() -> Self {
-        let empty = |convention, direction| Cell { convention, direction, passed: 0, failed: BTreeMap::new(), unsupported: 0, skipped: 0 };
-        Self(Convention::ALL.iter().flat_map(|convention| Direction::ALL.map(|direction| empty(*convention, direction))).collect())
+        let empty = |convention, direction| Cell {
+            convention,
+            direction,
+            passed: 0,
+            failed: BTreeMap::new(),
+            unsupported: 0,
+            skipped: 0,
+        };
+        Self(
+            Convention::ALL
+                .iter()
+                .flat_map(|convention| Direction::ALL.map(|direction| empty(*convention, direction)))
+                .collect(),
+        )
     }
 }
 
@@ -73,11 +85,15 @@ pub struct Table {
 impl Table {
     pub(super) fn add(&mut self, cells: Vec<Cell>) {
         for cell in cells.into_iter().filter(|cell| cell.total() > 0) {
-            match self.cells.binary_search_by_key(&(cell.convention, cell.direction), |own| (own.convention, own.direction)) {
+            match self
+                .cells
+                .binary_search_by_key(&(cell.convention, cell.direction), |own| (own.convention, own.direction))
+            {
                 Err(position) => self.cells.insert(position, cell),
                 Ok(position) => {
                     let own = &mut self.cells[position];
-                    (own.passed, own.unsupported, own.skipped) = (own.passed + cell.passed, own.unsupported + cell.unsupported, own.skipped + cell.skipped);
+                    (own.passed, own.unsupported, own.skipped) =
+                        (own.passed + cell.passed, own.unsupported + cell.unsupported, own.skipped + cell.skipped);
                     cell.failed.into_iter().for_each(|(check, count)| *own.failed.entry(check).or_default() += count);
                 }
             }
@@ -88,7 +104,8 @@ impl Table {
     pub fn checks(&self) -> Vec<Check> {
         use Check::*;
         let is_shown = |check: &Check| {
-            matches!(check, Argument | Result | Stack | Register | X87 | Crash | Hang) || self.cells.iter().any(|cell| cell.failed.contains_key(check))
+            matches!(check, Argument | Result | Stack | Register | X87 | Crash | Hang)
+                || self.cells.iter().any(|cell| cell.failed.contains_key(check))
         };
         Check::ALL.into_iter().filter(is_shown).collect()
     }

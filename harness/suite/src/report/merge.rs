@@ -16,7 +16,9 @@ impl Report {
         let is_there = |shard: &Shard| whole.shards.iter().filter(|own| *own == shard).count() == 1;
         match (1..=count).map(|index| Shard { index, count }).find(|shard| !is_there(shard)) {
             Some(Shard { index, .. }) => Err(Error::Usage(format!("shard {index}/{count} must be given exactly once"))),
-            None if whole.shards.len() as u64 != count => Err(Error::Usage("the reports divide the run in different ways".into())),
+            None if whole.shards.len() as u64 != count => {
+                Err(Error::Usage("the reports divide the run in different ways".into()))
+            }
             None => Ok(whole),
         }
     }
@@ -25,7 +27,8 @@ impl Report {
     pub(crate) fn fold_narrower_findings(&mut self) {
         let includes = |wide: &Finding, narrow: &Finding| {
             let conditions = wide.when.as_ref().zip(narrow.when.as_ref());
-            wide.check == narrow.check && conditions.map_or(wide.id == narrow.id, |(wide, narrow)| wide.includes(narrow))
+            wide.check == narrow.check
+                && conditions.map_or(wide.id == narrow.id, |(wide, narrow)| wide.includes(narrow))
         };
         for index in (0..self.findings.len()).rev() {
             let finding = self.findings.remove(index);
@@ -55,13 +58,17 @@ impl Report {
         ] {
             *sum = sum.saturating_add(more);
         }
-        part.unsupported_reasons.into_iter().for_each(|(reason, count)| *self.unsupported_reasons.entry(reason).or_default() += count);
+        part.unsupported_reasons
+            .into_iter()
+            .for_each(|(reason, count)| *self.unsupported_reasons.entry(reason).or_default() += count);
         part.matrix.into_iter().for_each(|table| self.add_tally(&table.against, Tally(table.cells)));
         self.findings.extend(part.findings);
         self.fold_narrower_findings();
         for known in part.known {
             match self.known.iter_mut().find(|own| own.id == known.id) {
-                Some(own) if known.standing == Standing::Failing => (own.hid, own.standing) = (own.hid + known.hid, Standing::Failing),
+                Some(own) if known.standing == Standing::Failing => {
+                    (own.hid, own.standing) = (own.hid + known.hid, Standing::Failing)
+                }
                 Some(own) => own.hid += known.hid,
                 None => self.known.push(known),
             }

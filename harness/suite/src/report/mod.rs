@@ -139,7 +139,13 @@ pub enum Reaction {
 impl Report {
     pub(crate) fn new(scopes: &[Scope], options: &Options) -> Self {
         let dialects = scopes.iter().map(|scope| scope.rules).collect();
-        Self { subject: scopes[0].abilities.name.clone(), dialects, seed: options.seed, shards: vec![options.shard], ..Self::default() }
+        Self {
+            subject: scopes[0].abilities.name.clone(),
+            dialects,
+            seed: options.seed,
+            shards: vec![options.shard],
+            ..Self::default()
+        }
     }
 
     /// Whether there is no finding. Known failures do not count.

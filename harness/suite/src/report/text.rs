@@ -28,8 +28,14 @@ impl fmt::Display for Known {
         let Self { id, check, condition, .. } = self;
         match self.standing {
             Standing::Failing => write!(f, "KNOWN {id} {check}: {condition}; it hid {}", count(self.hid, "case")),
-            Standing::Untried => write!(f, "KNOWN {id} {check}: {condition}; its witness was not run; it hid {}", count(self.hid, "case")),
-            Standing::Gone => write!(f, "GONE  {id} {check}: {condition}; its witness passes now, so remove it or run --bless"),
+            Standing::Untried => write!(
+                f,
+                "KNOWN {id} {check}: {condition}; its witness was not run; it hid {}",
+                count(self.hid, "case")
+            ),
+            Standing::Gone => {
+                write!(f, "GONE  {id} {check}: {condition}; its witness passes now, so remove it or run --bless")
+            }
         }
     }
 }
@@ -59,11 +65,22 @@ impl Report {
     /// What is worth knowing beside the findings, a sentence each.
     pub fn remarks(&self) -> Vec<String> {
         let mut remarks: Vec<String> = self.cleanup.iter().map(ToString::to_string).collect();
-        remarks.extend(self.unsupported_reasons.iter().map(|(reason, cases)| format!("{} not run: {reason}", count(*cases, "case"))));
-        remarks.extend((self.skipped > 0).then(|| format!("{} skipped, which would have repeated a crash or a hang", count(self.skipped, "case"))));
+        remarks.extend(
+            self.unsupported_reasons
+                .iter()
+                .map(|(reason, cases)| format!("{} not run: {reason}", count(*cases, "case"))),
+        );
+        remarks.extend(
+            (self.skipped > 0).then(|| {
+                format!("{} skipped, which would have repeated a crash or a hang", count(self.skipped, "case"))
+            }),
+        );
         remarks.extend((self.replayed > 0).then(|| format!("{} replayed", count(self.replayed, "saved finding"))));
         let restarted = count(self.restarted_workers, "worker");
-        remarks.extend((self.restarted_workers > 0).then(|| format!("{restarted} had to be replaced, and the cases in hand ran again")));
+        remarks.extend(
+            (self.restarted_workers > 0)
+                .then(|| format!("{restarted} had to be replaced, and the cases in hand ran again")),
+        );
         remarks.extend(match self.ending {
             Ending::Complete | Ending::TimeUp => None,
             Ending::TooManyFindings => Some("the run ended early, with too many failures to go on".to_owned()),
@@ -77,15 +94,21 @@ impl Report {
     pub fn summary(&self) -> String {
         let verdict = match (self.findings.len(), self.ending) {
             (0, Ending::Interrupted) => "STOPPED no findings so far".to_owned(),
-            (0, _) if self.known.iter().any(|known| known.standing != Standing::Gone) => "PASS  no new findings".to_owned(),
+            (0, _) if self.known.iter().any(|known| known.standing != Standing::Gone) => {
+                "PASS  no new findings".to_owned()
+            }
             (0, _) => "PASS  no findings".to_owned(),
             (findings, _) => format!("FAIL  {}", count(findings as u64, "finding")),
         };
         let about = if self.signatures_estimated { "an estimated " } else { "" };
-        let (calls, callbacks) = (count(self.calls - self.callback_calls, "call"), count(self.callback_calls, "callback"));
+        let (calls, callbacks) =
+            (count(self.calls - self.callback_calls, "call"), count(self.callback_calls, "callback"));
         let unrun = self.unsupported + self.skipped;
         let unrun = if unrun > 0 { format!("; {} not run", count(unrun, "case")) } else { String::new() };
-        format!("{verdict} in {calls} and {callbacks} over {about}{}{unrun}", count(self.signatures, "distinct signature"))
+        format!(
+            "{verdict} in {calls} and {callbacks} over {about}{}{unrun}",
+            count(self.signatures, "distinct signature")
+        )
     }
 }
 

@@ -41,7 +41,11 @@ impl Run<'_> {
     pub(super) fn blame(&mut self, suspect: &Suspect<'_>) -> Result<Blame, Error> {
         let case = suspect.leg.course.case(suspect.index);
         // A death may have come from outside, so only a trial can show that it belongs to a cause that is not deadly.
-        if let Some(cause) = self.causes.iter_mut().find(|cause| cause.covers(&case, suspect.check) && (cause.deadly || !suspect.vanished)) {
+        if let Some(cause) = self
+            .causes
+            .iter_mut()
+            .find(|cause| cause.covers(&case, suspect.check) && (cause.deadly || !suspect.vanished))
+        {
             (cause.cases, cause.deadly) = (cause.cases + 1, cause.deadly | suspect.ended_worker);
             return Ok(Blame::Own);
         }
@@ -80,10 +84,17 @@ impl Run<'_> {
         }
         let (check, fault) = match earlier {
             Some(culprit) => {
-                let observed = format!("this one fails its {} check, but only after {} others", suspect.check, suspect.index - culprit);
+                let observed = format!(
+                    "this one fails its {} check, but only after {} others",
+                    suspect.check,
+                    suspect.index - culprit
+                );
                 (Check::Damage, Fault::new(Check::Damage, "calls go on working however many came before", observed))
             }
-            None => (suspect.check, Fault::new(suspect.check, "every call conforms", "this one failed once, and did not do so again")),
+            None => (
+                suspect.check,
+                Fault::new(suspect.check, "every call conforms", "this one failed once, and did not do so again"),
+            ),
         };
         self.flukes += 1;
         match self.report.findings.iter_mut().find(|finding| finding.when.is_none() && finding.check == check) {
@@ -94,16 +105,38 @@ impl Run<'_> {
     }
 
     /// Tries the case alone. If it fails, it joins a cause or becomes a finding.
-    fn account_for(&mut self, case: &Case, victim: Option<&Case>, partners: Vec<Partner>, expected: Option<Check>) -> Result<bool, Error> {
+    fn account_for(
+        &mut self,
+        case: &Case,
+        victim: Option<&Case>,
+        partners: Vec<Partner>,
+        expected: Option<Check>,
+    ) -> Result<bool, Error> {
         // A witness may lose what it shared with the case, and then the case shrinks again, away from that finding.
         for _ in 0..3 {
-            let opened = Inquiry::open(self.suite, self.scope_of(case), &self.causes, partners.clone(), (case, victim), expected);
+            let opened = Inquiry::open(
+                self.suite,
+                self.scope_of(case),
+                &self.causes,
+                partners.clone(),
+                (case, victim),
+                expected,
+            );
             let (mut inquiry, failure) = match opened {
                 Ok(Ok(opened)) => opened,
                 Ok(Err(_)) => return Ok(false),
-                Err(error) => return Err(self.keep_unshrunk(case, expected.map(|check| Fault::new(check, "every call conforms", "this one did not")), error)),
+                Err(error) => {
+                    return Err(self.keep_unshrunk(
+                        case,
+                        expected.map(|check| Fault::new(check, "every call conforms", "this one did not")),
+                        error,
+                    ));
+                }
             };
-            let check = failure.fault.check;
+            let mut check = failure.fault.check;
+            if !self.causes.iter().any(|cause| cause.covers(case, check)) {
+                check = inquiry.usual_check(case)?.unwrap_or(check);
+            }
             if !self.causes.iter().any(|cause| cause.covers(case, check)) {
                 match inquiry.conclude(case, &failure).map(|finding| (finding, inquiry.is_deadly())) {
                     Ok((Some(finding), deadly)) => self.add_finding(finding, deadly),
@@ -125,7 +158,8 @@ impl Run<'_> {
     /// An interrupted run still reports the failure that it was working on.
     fn keep_unshrunk(&mut self, case: &Case, fault: Option<Fault>, error: Error) -> Error {
         let is_first = !self.report.findings.iter().any(|finding| finding.hints.iter().any(|hint| hint == UNSHRUNK));
-        if let (Error::Interrupted, Some(Verdict::Failed(failure)), true) = (&error, fault.map(Verdict::from), is_first) {
+        if let (Error::Interrupted, Some(Verdict::Failed(failure)), true) = (&error, fault.map(Verdict::from), is_first)
+        {
             let failure = Failure { hints: vec![UNSHRUNK.into()], ..*failure };
             self.add_finding(Finding::new(case, None, failure, Condition::around(case), None), false);
         }
@@ -138,7 +172,8 @@ impl Run<'_> {
         if self.killed_workers < MOST_KILLED_WORKERS {
             return Ok(());
         }
-        let reason = format!("its process ended {MOST_KILLED_WORKERS} times, and no case is to blame; is something killing it?");
+        let reason =
+            format!("its process ended {MOST_KILLED_WORKERS} times, and no case is to blame; is something killing it?");
         Err(Error::Adapter { subject: self.report.subject.clone(), reason })
     }
 }

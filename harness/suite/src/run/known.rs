@@ -45,11 +45,20 @@ impl Run<'_> {
         partners.truncate(1);
         let scope = &self.scope_of(case).clone();
         self.report.cases += 1;
-        if let Some(reason) = why_not(scope, case).or(partners.is_empty().then(|| "its compiler is not installed".into())) {
+        if let Some(reason) =
+            why_not(scope, case).or(partners.is_empty().then(|| "its compiler is not installed".into()))
+        {
             self.report.decline(&format!("a stored case: {reason}"));
             return Ok((Standing::Untried, false));
         }
-        let opened = Inquiry::open(self.suite, scope, &self.causes, partners, (case, victim), is_expected.then_some(entry.check))?;
+        let opened = Inquiry::open(
+            self.suite,
+            scope,
+            &self.causes,
+            partners,
+            (case, victim),
+            is_expected.then_some(entry.check),
+        )?;
         if let Err(Verdict::Declined(reason)) = &opened {
             self.report.decline(reason);
             return Ok((Standing::Untried, false));
@@ -62,7 +71,9 @@ impl Run<'_> {
         let is_covered = self.causes.iter().any(|cause| cause.covers(case, check));
         let expectations = self.suite.options.expectations.iter().flat_map(|expectations| &expectations.known);
         let is_listed = expectations.into_iter().any(|known| known.when.covers(known.check, case, check));
-        if !(is_expected && (check == entry.check || is_listed)) && (!is_covered || self.suite.options.expectations.is_none()) {
+        if !(is_expected && (check == entry.check || is_listed))
+            && (!is_covered || self.suite.options.expectations.is_none())
+        {
             let mut finding = inquiry.as_it_is(case, failure, entry.when.clone())?;
             finding.cases = 1;
             self.add_finding(finding, deadly);
@@ -74,18 +85,33 @@ impl Run<'_> {
     pub(super) fn compare_abilities(&mut self) {
         let mut now = self.scopes[0].abilities.clone();
         for (direction, features) in [(Direction::Call, &mut now.calls), (Direction::Callback, &mut now.callbacks)] {
-            for cell in self.report.matrix.iter().take(1).flat_map(|table| &table.cells).filter(|cell| cell.direction == direction) {
+            for cell in self
+                .report
+                .matrix
+                .iter()
+                .take(1)
+                .flat_map(|table| &table.cells)
+                .filter(|cell| cell.direction == direction)
+            {
                 if cell.unsupported >= DECLINES_THAT_TELL && cell.unsupported == cell.total() {
                     *features -= Feature::from(cell.convention);
                 }
             }
         }
         self.report.supports = (&now).into();
-        let Some(before) = self.suite.options.expectations.as_ref().map(|expectations| expectations.supports.abilities()) else { return };
+        let Some(before) =
+            self.suite.options.expectations.as_ref().map(|expectations| expectations.supports.abilities())
+        else {
+            return;
+        };
         for ((job, before), (_, now)) in before.jobs().into_iter().zip(now.jobs()) {
             let lost: Features = before - now;
             if !lost.is_empty() {
-                let fault = Fault::new(Check::Capability, format!("its {job} still support: {}", Feature::spell(lost)), "they no longer do");
+                let fault = Fault::new(
+                    Check::Capability,
+                    format!("its {job} still support: {}", Feature::spell(lost)),
+                    "they no longer do",
+                );
                 let direction = if job == "callbacks" { Direction::Callback } else { Direction::Call };
                 self.add_finding(Finding::without_witness(direction, fault), false);
             }
@@ -97,6 +123,8 @@ fn why_not(scope: &callconv_cases::Scope, case: &Case) -> Option<String> {
     let is_other_dialect = !scope.rules.dialects().contains(&case.dialect) && !case.signature.is_common();
     match scope.missing(case).iter().next() {
         Some(feature) => Some(format!("not declared: {feature}")),
-        None => (is_other_dialect || !scope.admits(case)).then(|| format!("the {} dialect does not cover it", scope.rules)),
+        None => {
+            (is_other_dialect || !scope.admits(case)).then(|| format!("the {} dialect does not cover it", scope.rules))
+        }
     }
 }

@@ -68,22 +68,34 @@ impl Suite<'_> {
         let mut abilities = self.start_worker()?.abilities.clone();
         let mut kinds = Vec::new();
         if let Some(compilers) = self.compilers() {
-            kinds.extend([Some(&compilers.caller), compilers.callee.as_ref()].into_iter().flatten().map(|compiler| compiler.kind));
+            kinds.extend(
+                [Some(&compilers.caller), compilers.callee.as_ref()]
+                    .into_iter()
+                    .flatten()
+                    .map(|compiler| compiler.kind),
+            );
             if !self.is_foreign() {
                 let features = kinds.iter().fold(abilities.calls, |features, kind| features & kind.features());
                 let name = if compilers.callee.is_some() { compilers.name() } else { abilities.name };
                 abilities = Abilities::both_ways(name, features);
             }
         }
-        let of_compilers = kinds.iter().map(|kind| Rules::from(kind.dialect())).reduce(|a, b| if a == b { a } else { Rules::Common });
+        let of_compilers =
+            kinds.iter().map(|kind| Rules::from(kind.dialect())).reduce(|a, b| if a == b { a } else { Rules::Common });
         let of_file = options.expectations.as_ref().and_then(|expectations| expectations.dialect);
         if let Some((asked, blessed)) = options.rules.zip(of_file).filter(|(asked, blessed)| asked != blessed) {
-            return Err(Error::Usage(format!("the known failures are for the {blessed} dialect, not {asked}; keep one file for each")));
+            return Err(Error::Usage(format!(
+                "the known failures are for the {blessed} dialect, not {asked}; keep one file for each"
+            )));
         }
         let rules = options.rules.or(of_file).or(of_compilers).or(abilities.dialect);
         let is_alien = |rules: &Rules| kinds.first().is_some_and(|kind| !rules.dialects().contains(&kind.dialect()));
         if let Some(rules) = rules.filter(is_alien) {
-            return Err(Error::Usage(format!("{} does not follow the {rules} dialect; use --dialect common or {}", kinds[0], kinds[0].dialect())));
+            return Err(Error::Usage(format!(
+                "{} does not follow the {rules} dialect; use --dialect common or {}",
+                kinds[0],
+                kinds[0].dialect()
+            )));
         }
         let all: Vec<Rules> = match rules {
             Some(rules) => vec![rules],
@@ -92,7 +104,10 @@ impl Suite<'_> {
         };
         let scopes: Vec<Scope> = all.into_iter().map(|rules| Scope { rules, abilities: abilities.clone() }).collect();
         if scopes[0].is_empty() {
-            return Err(Error::NothingChecked(format!("{} declares nothing that the {} dialect has", abilities.name, scopes[0].rules)));
+            return Err(Error::NothingChecked(format!(
+                "{} declares nothing that the {} dialect has",
+                abilities.name, scopes[0].rules
+            )));
         }
         Ok(scopes)
     }
@@ -107,10 +122,25 @@ impl<'a> Run<'a> {
             report.subject += &format!(", with the fault {sabotage}");
         }
         if !suite.is_foreign() && suite.options.compiler.is_none() {
-            let missing = callconv_abi::Dialect::ALL.into_iter().filter(|dialect| callconv_fixtures::compiler(*dialect).is_none());
-            report.notes.extend(missing.map(|dialect| format!("not run: the {dialect} fixtures were not built, for want of a compiler")));
+            let missing = callconv_abi::Dialect::ALL
+                .into_iter()
+                .filter(|dialect| callconv_fixtures::compiler(*dialect).is_none());
+            report.notes.extend(
+                missing
+                    .map(|dialect| format!("not run: the {dialect} fixtures were not built, for want of a compiler")),
+            );
         }
-        Ok(Self { suite, scopes, report, causes: Vec::new(), owners: Vec::new(), distinct: Distinct::default(), flukes: 0, killed_workers: 0, deadline })
+        Ok(Self {
+            suite,
+            scopes,
+            report,
+            causes: Vec::new(),
+            owners: Vec::new(),
+            distinct: Distinct::default(),
+            flukes: 0,
+            killed_workers: 0,
+            deadline,
+        })
     }
 
     /// The scope that a case belongs to.
@@ -120,7 +150,13 @@ impl<'a> Run<'a> {
 
     /// What a case may be tried against, the cheapest first. The probe is never evidence for the core.
     fn partners(&self, case: &Case) -> Vec<Partner> {
-        let reference = || Compiler::reference(case.dialect).ok().map(|caller| Compilers { caller, callee: None, level: self.suite.options.level });
+        let reference = || {
+            Compiler::reference(case.dialect).ok().map(|caller| Compilers {
+                caller,
+                callee: None,
+                level: self.suite.options.level,
+            })
+        };
         let compilers = self.suite.compilers().or_else(reference).map(Partner::Compilers);
         self.suite.is_foreign().then_some(Partner::Probe).into_iter().chain(compilers).collect()
     }
@@ -145,8 +181,14 @@ impl<'a> Run<'a> {
         let scope = &self.scopes[0];
         let pairs = [(Convention::Cdecl, Convention::Stdcall), (Convention::Stdcall, Convention::Cdecl)];
         let wanted = self.suite.is_foreign() && self.report.ending != Ending::TooManyFindings;
-        for (declared, actual) in pairs.into_iter().filter(|(declared, _)| wanted && scope.abilities.calls.contains(Feature::from(*declared))) {
-            let mut case = Case::plain(scope.rules.dialects()[0], Direction::Call, Signature::new(declared, Scalar::I32, [Scalar::I32; 2]));
+        for (declared, actual) in
+            pairs.into_iter().filter(|(declared, _)| wanted && scope.abilities.calls.contains(Feature::from(*declared)))
+        {
+            let mut case = Case::plain(
+                scope.rules.dialects()[0],
+                Direction::Call,
+                Signature::new(declared, Scalar::I32, [Scalar::I32; 2]),
+            );
             // If the call fails even when it is right, the wrong one shows nothing.
             if self.causes.iter().any(|cause| cause.condition.matches(&case)) {
                 continue;
@@ -178,9 +220,12 @@ impl<'a> Run<'a> {
         report.fold_narrower_findings();
         (report.signatures, report.signatures_estimated) = (self.distinct.count(), self.distinct.is_estimate());
         let judged = report.cases - report.unsupported - report.skipped;
-        if judged == 0 && report.findings.is_empty() && report.known.is_empty() && report.ending != Ending::Interrupted {
+        if judged == 0 && report.findings.is_empty() && report.known.is_empty() && report.ending != Ending::Interrupted
+        {
             let reason = report.unsupported_reasons.iter().max_by_key(|(_, count)| **count).map(|(reason, _)| reason);
-            return Err(Error::NothingChecked(reason.map_or("no case was drawn".into(), |reason| format!("every case was declined ({reason})"))));
+            return Err(Error::NothingChecked(
+                reason.map_or("no case was drawn".into(), |reason| format!("every case was declined ({reason})")),
+            ));
         }
         Ok(self.report)
     }

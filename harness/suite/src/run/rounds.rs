@@ -51,10 +51,13 @@ impl Run<'_> {
                 suite.control.done.fetch_add(explored.records.len() as u64, Relaxed);
                 Ok(Some(explored))
             };
-            let outcomes: Vec<Result<Option<Explored>, Error>> = chunks.par_iter().with_max_len(1).map(explore).collect();
+            let outcomes: Vec<Result<Option<Explored>, Error>> =
+                chunks.par_iter().with_max_len(1).map(explore).collect();
             let mut stopped = None;
             for ((leg, range), outcome) in std::mem::take(&mut chunks).into_iter().zip(outcomes) {
-                match outcome.and_then(|explored| explored.map(|explored| self.go_through(&legs[leg], range.start, &explored, &skips)).transpose()) {
+                match outcome.and_then(|explored| {
+                    explored.map(|explored| self.go_through(&legs[leg], range.start, &explored, &skips)).transpose()
+                }) {
                     Ok(Some(next)) => chunks.extend((next < range.end).then_some((leg, next..range.end))),
                     Ok(None) => {}
                     // The other chunks are done, and belong in the report.
@@ -87,7 +90,12 @@ impl Run<'_> {
         let open_legs = if foreign && round < 3 && !legs[0].remaining.is_empty() { 1 } else { legs.len() };
         while chunks.len() < wanted {
             let before = chunks.len();
-            chunks.extend(legs[..open_legs].iter_mut().enumerate().filter_map(|(index, leg)| Some((index, leg.next_chunk(round, is_program)?))));
+            chunks.extend(
+                legs[..open_legs]
+                    .iter_mut()
+                    .enumerate()
+                    .filter_map(|(index, leg)| Some((index, leg.next_chunk(round, is_program)?))),
+            );
             if chunks.len() == before {
                 break;
             }
@@ -107,7 +115,16 @@ impl Run<'_> {
             if let Outcome::Failed(check) = record.outcome {
                 let ended_worker = explored.ended_early && index + 1 == end;
                 let vanished = ended_worker && explored.vanished && check == callconv_abi::Check::Crash;
-                let suspect = Suspect { leg, first, index, check, ended_worker, vanished, follows_failure, skip: &skips.conditions };
+                let suspect = Suspect {
+                    leg,
+                    first,
+                    index,
+                    check,
+                    ended_worker,
+                    vanished,
+                    follows_failure,
+                    skip: &skips.conditions,
+                };
                 match self.blame(&suspect) {
                     Ok(Blame::Own) => follows_failure = true,
                     // What came after it in that worker is worth nothing either.
@@ -146,7 +163,8 @@ impl Run<'_> {
             }
             Outcome::Declined(position) => {
                 cell.unsupported += 1;
-                report.decline(explored.reasons.get(usize::from(position)).map_or("the reason was lost", String::as_str));
+                report
+                    .decline(explored.reasons.get(usize::from(position)).map_or("the reason was lost", String::as_str));
             }
             Outcome::Running => {
                 cell.unsupported += 1;

@@ -39,7 +39,8 @@ pub(super) fn run(suite: &Suite<'_>, dialect: Dialect) -> Result<Selftest, Error
     let mut living: Option<Worker<'_>> = None;
     for (name, check, words) in FAULTY {
         let mut worker = living.take().map_or_else(|| suite.start_core(), Ok)?;
-        let (verdict, died) = worker.judge(Job::CallFaulty { dialect, name: name.into() }, suite.options.patience / 8)?;
+        let (verdict, died) =
+            worker.judge(Job::CallFaulty { dialect, name: name.into() }, suite.options.patience / 8)?;
         living = (!died).then_some(worker);
         let fault = verdict.failure().map(|failure| &failure.fault);
         selftest.faults.push(Drill {

@@ -14,7 +14,9 @@ pub(super) fn run(suite: &Suite<'_>, dialect: Dialect) -> Result<Selftest, Error
     let dll = worker_path(&suite.fixtures.join(format!("mismatch_{dialect}.dll")));
     for (number, signature) in mismatch_signatures(dialect) {
         let (actual, case) = (signature.convention, Case::plain(dialect, Direction::Call, signature.clone()));
-        let is_possible = |declared: &Convention| *declared != actual && signature.with_convention(*declared).unpromised(dialect).is_none();
+        let is_possible = |declared: &Convention| {
+            *declared != actual && signature.with_convention(*declared).unpromised(dialect).is_none()
+        };
         for declared in Convention::ALL.into_iter().filter(is_possible) {
             let name = format!("{dialect} {} declared {declared}", signature.prototype());
             let job = Job::CallAs { declared, case: case.clone(), dll: dll.clone(), number };
@@ -27,8 +29,11 @@ pub(super) fn run(suite: &Suite<'_>, dialect: Dialect) -> Result<Selftest, Error
                 Verdict::Passed if is_same => selftest.indistinguishable.push(name),
                 Verdict::Declined(reason) => selftest.not_run.push(format!("{name}: {reason}")),
                 verdict => {
-                    let diagnosis = verdict.failure().map_or("nothing was noticed".into(), |failure| failure.fault.observed.clone());
-                    let caught = !is_same && diagnosis.split_once("looks like").is_some_and(|(_, names)| names.contains(actual.name()));
+                    let diagnosis = verdict
+                        .failure()
+                        .map_or("nothing was noticed".into(), |failure| failure.fault.observed.clone());
+                    let caught = !is_same
+                        && diagnosis.split_once("looks like").is_some_and(|(_, names)| names.contains(actual.name()));
                     selftest.faults.push(Drill { kind: "mismatch", name, caught, diagnosis, survived: None });
                 }
             }

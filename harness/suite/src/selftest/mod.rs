@@ -76,19 +76,30 @@ pub fn run(suite: &Suite<'_>, drifting: &Launcher, filter: &str) -> Result<Selft
         whole.indistinguishable.extend(part.indistinguishable);
         whole.not_run.extend(part.not_run);
     }
-    let missing = callconv_abi::Dialect::ALL.into_iter().filter(|dialect| callconv_fixtures::compiler(*dialect).is_none());
+    let missing =
+        callconv_abi::Dialect::ALL.into_iter().filter(|dialect| callconv_fixtures::compiler(*dialect).is_none());
     whole.not_run.extend(missing.map(|dialect| Error::NotBuilt(dialect).to_string()));
     whole.faults.sort_by_key(|drill| ["callee", "mismatch", "ffi"].iter().position(|kind| *kind == drill.kind));
-    if whole.faults.is_empty() { Err(Error::NothingChecked(format!("no drill's name holds `{filter}`"))) } else { Ok(whole) }
+    if whole.faults.is_empty() {
+        Err(Error::NothingChecked(format!("no drill's name holds `{filter}`")))
+    } else {
+        Ok(whole)
+    }
 }
 
 impl fmt::Display for Selftest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (kind, title) in [("callee", "Faulty callees"), ("mismatch", "Declared against actual convention"), ("ffi", "Broken FFIs")] {
+        for (kind, title) in
+            [("callee", "Faulty callees"), ("mismatch", "Declared against actual convention"), ("ffi", "Broken FFIs")]
+        {
             let row = |drill: &Drill| {
                 let survived = drill.survived.map(|cases| format!("survived {}", count(cases, "case")));
                 let verdict = if drill.caught { "caught" } else { "MISSED" };
-                [verdict.into(), drill.name.clone()].into_iter().chain(survived).chain([drill.diagnosis.clone()]).collect()
+                [verdict.into(), drill.name.clone()]
+                    .into_iter()
+                    .chain(survived)
+                    .chain([drill.diagnosis.clone()])
+                    .collect()
             };
             let rows: Vec<Vec<String>> = self.faults.iter().filter(|drill| drill.kind == kind).map(row).collect();
             if !rows.is_empty() {
@@ -100,6 +111,11 @@ impl fmt::Display for Selftest {
         }
         self.not_run.iter().try_for_each(|reason| writeln!(f, "note  not run: {reason}"))?;
         let caught = self.faults.iter().filter(|drill| drill.caught).count();
-        write!(f, "{}  caught {caught} of {}", if self.passed() { "PASS" } else { "FAIL" }, count(self.faults.len() as u64, "fault"))
+        write!(
+            f,
+            "{}  caught {caught} of {}",
+            if self.passed() { "PASS" } else { "FAIL" },
+            count(self.faults.len() as u64, "fault")
+        )
     }
 }

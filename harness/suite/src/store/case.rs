@@ -41,11 +41,16 @@ impl TryFrom<Text> for StoredCase {
         case.noise = text.noise.unwrap_or(case.noise);
         let Some(values) = text.values else { return Ok(Self(case)) };
         if values.len() != case.values.len() {
-            return Err(format!("the prototype needs {} values, the result's last, but there are {}", case.values.len(), values.len()));
+            return Err(format!(
+                "the prototype needs {} values, the result's last, but there are {}",
+                case.values.len(),
+                values.len()
+            ));
         }
         for (number, (image, digits)) in (1..).zip(case.values.iter_mut().zip(values)) {
             let wanted = 2 * image.len();
-            hex::decode_to_slice(digits.trim(), image).map_err(|_| format!("value {number} must be {wanted} hexadecimal digits"))?;
+            hex::decode_to_slice(digits.trim(), image)
+                .map_err(|_| format!("value {number} must be {wanted} hexadecimal digits"))?;
         }
         Ok(Self(case))
     }

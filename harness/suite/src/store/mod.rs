@@ -48,7 +48,10 @@ pub struct Entry {
 fn read_text(path: &Path) -> Result<String, Error> {
     let metadata = std::fs::metadata(path).map_err(Error::io("read", path))?;
     if metadata.len() > MAX_FILE_BYTES {
-        return Err(malformed(path, format!("it has {} bytes, and the limit is {} MiB", metadata.len(), MAX_FILE_BYTES >> 20)));
+        return Err(malformed(
+            path,
+            format!("it has {} bytes, and the limit is {} MiB", metadata.len(), MAX_FILE_BYTES >> 20),
+        ));
     }
     std::fs::read_to_string(path).map_err(Error::io("read", path))
 }
@@ -66,7 +69,9 @@ fn parse<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, Error> {
     let Versioned { format } = toml_edit::de::from_str(text).map_err(|error| malformed(path, error))?;
     match format {
         None | Some(FORMAT) => toml_edit::de::from_str(text).map_err(|error| malformed(path, error)),
-        Some(other) => Err(malformed(path, format!("it has format {other}, and this callconv reads {FORMAT}; upgrade callconv"))),
+        Some(other) => {
+            Err(malformed(path, format!("it has format {other}, and this callconv reads {FORMAT}; upgrade callconv")))
+        }
     }
 }
 

@@ -22,7 +22,9 @@ impl Inquiry<'_, '_> {
             }
         };
         let by_microsoft = confirmed_by.as_ref().is_some_and(|name| name.starts_with("cl "));
-        if let Some(rule) = witness.signature.rests_on_clang().filter(|_| witness.dialect == Dialect::Msvc && !by_microsoft) {
+        if let Some(rule) =
+            witness.signature.rests_on_clang().filter(|_| witness.dialect == Dialect::Msvc && !by_microsoft)
+        {
             hints.push(format!("that {rule} is known from clang's msvc target alone, not from cl"));
         }
         Ok(confirmed_by)
@@ -45,10 +47,16 @@ impl Inquiry<'_, '_> {
         let mut core = self.suite.start_core()?;
         for direction in Direction::ALL {
             let case = Case { direction, scenario: Scenario::Plain, ..witness.clone() };
-            match core.judge(Job::Try { case, compiled: Some((batch.compiled.clone(), 0)) }, self.suite.options.patience)? {
+            match core
+                .judge(Job::Try { case, compiled: Some((batch.compiled.clone(), 0)) }, self.suite.options.patience)?
+            {
                 (Verdict::Passed, _) => {}
                 (Verdict::Failed(failure), false) => {
-                    return Err(Error::Model { compiler: compilers.name(), prototype: witness.signature.prototype(), fault: failure.fault });
+                    return Err(Error::Model {
+                        compiler: compilers.name(),
+                        prototype: witness.signature.prototype(),
+                        fault: failure.fault,
+                    });
                 }
                 _ => {
                     hints.push(format!("unconfirmed: {} could not build or run this signature", compilers.name()));
@@ -61,7 +69,10 @@ impl Inquiry<'_, '_> {
         if lab.try_all(&[witness])?[0].failure().is_some() {
             return Ok(Some(compilers.name()));
         }
-        hints.push(format!("unconfirmed: {} places it as the model does, but it did not fail against that code", compilers.name()));
+        hints.push(format!(
+            "unconfirmed: {} places it as the model does, but it did not fail against that code",
+            compilers.name()
+        ));
         Ok(None)
     }
 

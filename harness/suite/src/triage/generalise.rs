@@ -35,7 +35,11 @@ impl Inquiry<'_, '_> {
         let show = |case: &Case| match self.is_open(case).then(|| verdicts.next()).flatten() {
             Some(Verdict::Passed) => Showing::Passed,
             Some(Verdict::Failed(seen)) if seen.fault.check == failure.fault.check => {
-                if seen.mark == failure.mark { Showing::Alike } else { Showing::SameCheck }
+                if seen.mark == failure.mark {
+                    Showing::Alike
+                } else {
+                    Showing::SameCheck
+                }
             }
             Some(Verdict::Failed(_)) => Showing::Covered,
             None if self.scope.admits(case) => Showing::Covered,
@@ -54,7 +58,8 @@ impl Inquiry<'_, '_> {
         };
         let cases: Vec<Case> = conventions.map(recast).collect();
         let showings = self.experiment(cases.clone(), failure)?;
-        let failing: Vec<Case> = cases.into_iter().zip(&showings).filter(|(_, showing)| showing.fails()).map(|(case, _)| case).collect();
+        let failing: Vec<Case> =
+            cases.into_iter().zip(&showings).filter(|(_, showing)| showing.fails()).map(|(case, _)| case).collect();
         let is_general = failing.len() >= 3 || failing.len() == 2 && !showings.contains(&Showing::Passed);
         Ok(if is_general { failing } else { Vec::new() })
     }
@@ -81,15 +86,27 @@ impl Inquiry<'_, '_> {
     }
 
     /// Puts a specimen of each class at `position`, and lets the pattern take in those that fail for one cause.
-    fn widen(&mut self, pattern: &mut Pattern, witness: &Case, position: usize, failure: &Failure) -> Result<(), Error> {
+    fn widen(
+        &mut self,
+        pattern: &mut Pattern,
+        witness: &Case,
+        position: usize,
+        failure: &Failure,
+    ) -> Result<(), Error> {
         let dialect = witness.dialect;
         let own_type = witness.signature.types().nth(position);
         let own = Class::of(own_type, dialect);
         let mut specimens: Vec<Option<Type>> = Class::specimens().into_iter().map(Some).collect();
         specimens.extend((position == witness.signature.arguments.len()).then_some(None));
-        let showings = self.experiment(specimens.iter().map(|ty| witness.with_type(position, ty.clone())).collect(), failure)?;
+        let showings =
+            self.experiment(specimens.iter().map(|ty| witness.with_type(position, ty.clone())).collect(), failure)?;
         let classes = |test: &dyn Fn(Showing) -> bool| -> EnumSet<Class> {
-            specimens.iter().zip(&showings).filter(|(_, showing)| test(**showing)).map(|(ty, _)| Class::of(ty.as_ref(), dialect)).collect()
+            specimens
+                .iter()
+                .zip(&showings)
+                .filter(|(_, showing)| test(**showing))
+                .map(|(ty, _)| Class::of(ty.as_ref(), dialect))
+                .collect()
         };
         let (failing, passing) = (classes(&Showing::fails), classes(&|showing| showing == Showing::Passed));
 

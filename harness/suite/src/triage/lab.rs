@@ -70,11 +70,17 @@ impl<'a> Lab<'a> {
         Ok(None)
     }
 
-    fn try_until(&mut self, cases: &[Case], is_last: impl Fn(&Verdict) -> bool) -> Result<Vec<Verdict>, Error> {
+    /// The verdicts up to the first for which `is_last` holds.
+    pub(super) fn try_until(
+        &mut self,
+        cases: &[Case],
+        is_last: impl Fn(&Verdict) -> bool,
+    ) -> Result<Vec<Verdict>, Error> {
         let batch = match &self.partner {
-            Partner::Compilers(compilers) if !cases.is_empty() => {
-                Some(compilers.build((0..).zip(cases.iter().map(|case| case.signature.clone())).collect(), self.suite.control)?)
-            }
+            Partner::Compilers(compilers) if !cases.is_empty() => Some(
+                compilers
+                    .build((0..).zip(cases.iter().map(|case| case.signature.clone())).collect(), self.suite.control)?,
+            ),
             _ => None,
         };
         let mut verdicts = Vec::new();
@@ -105,7 +111,12 @@ impl<'a> Lab<'a> {
         Ok(match self.judge(&victim, None)?.failure() {
             None => Verdict::Passed,
             Some(failure) => {
-                let observed = format!("`{}` then fails its {} check: {}", victim.signature.prototype(), failure.fault.check, failure.fault);
+                let observed = format!(
+                    "`{}` then fails its {} check: {}",
+                    victim.signature.prototype(),
+                    failure.fault.check,
+                    failure.fault
+                );
                 callconv_abi::Fault::new(Check::Damage, "later calls work as before", observed).into()
             }
         })

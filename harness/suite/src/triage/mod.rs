@@ -1,7 +1,7 @@
 //! Turns a failing case into a finding: shrinks it, finds its condition, and has a compiler confirm it.
 
 use callconv_abi::Check;
-use callconv_cases::{Case, Condition, Scope};
+use callconv_cases::{Case, Condition, Dice, Scope};
 use callconv_engine::wire::{Failure, Verdict};
 
 use crate::{Error, Finding, Suite};
@@ -73,7 +73,31 @@ impl<'a, 'b> Inquiry<'a, 'b> {
 
     /// Whether the case may be tried, and a failure of it would be news. So a new fault never shrinks into an old one.
     fn is_open(&self, case: &Case) -> bool {
-        self.scope.admits(case) && !self.causes.iter().any(|cause| cause.covers(case, self.check) || cause.deadly && cause.condition.matches(case))
+        self.scope.admits(case)
+            && !self
+                .causes
+                .iter()
+                .any(|cause| cause.covers(case, self.check) || cause.deadly && cause.condition.matches(case))
+    }
+
+    /// The check that the case fails with other values, if that puts it under a known cause. A misplaced `bool` or
+    /// `char` is often right by chance, and the case then goes on to fail a later check.
+    pub(crate) fn usual_check(&mut self, case: &Case) -> Result<Option<Check>, Error> {
+        const REDRAWS: u64 = 8;
+        // A hang takes long to repeat, and owes nothing to the values.
+        if self.check == Check::Hang || !self.causes.iter().any(|cause| cause.condition.matches(case)) {
+            return Ok(None);
+        }
+        let Case { dialect, direction, scenario, signature, noise, .. } = case;
+        let redraw =
+            |number| Dice::new((*noise).into(), number).case(*dialect, *direction, *scenario, signature.clone());
+        let causes = self.causes;
+        let usual = |verdict: &Verdict| {
+            let check = verdict.failure()?.fault.check;
+            causes.iter().any(|cause| cause.covers(case, check)).then_some(check)
+        };
+        let redrawn: Vec<Case> = (0..REDRAWS).map(redraw).collect();
+        Ok(self.lab.try_until(&redrawn, |verdict| usual(verdict).is_some())?.last().and_then(usual))
     }
 
     fn shrink(&mut self, mut case: Case, mut failure: Failure) -> Result<(Case, Failure), Error> {
@@ -126,7 +150,12 @@ impl<'a, 'b> Inquiry<'a, 'b> {
     }
 
     /// The finding for a witness whose condition is known.
-    pub(crate) fn as_it_is(&mut self, witness: &Case, mut failure: Failure, condition: Condition) -> Result<Finding, Error> {
+    pub(crate) fn as_it_is(
+        &mut self,
+        witness: &Case,
+        mut failure: Failure,
+        condition: Condition,
+    ) -> Result<Finding, Error> {
         let confirmed_by = self.confirm(witness, &mut failure.hints)?;
         Ok(Finding::new(witness, self.lab.victim.as_ref(), failure, condition, confirmed_by))
     }
