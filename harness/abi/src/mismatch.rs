@@ -7,6 +7,7 @@ impl Signature {
     pub fn conventions_popping(&self, dialect: Dialect, popped: i32) -> Vec<Convention> {
         let pops = |convention: &Convention| {
             let free_of_dots = Self { fixed: None, ..self.with_convention(*convention) };
+            // One argument too many pops what thiscall would, so that is believed only if there could be a `this`.
             let is_usual = *convention != Convention::Thiscall || free_of_dots.unpromised(dialect).is_none();
             is_usual && i64::from(free_of_dots.place(dialect).popped) == i64::from(popped)
         };

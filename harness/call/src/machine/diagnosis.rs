@@ -30,10 +30,6 @@ pub(super) fn findings(call: &Prepared, guarded: Option<&Guarded>, faults: Vec<F
             finding.likely_declaration = convention.map(|convention| likely.declaration(convention));
             if check == Check::Stack {
                 finding.observed = signature.diagnose_pop(call.dialect, guarded.popped);
-                let fits_as_declared = !signature.conventions_popping(call.dialect, guarded.popped).is_empty();
-                if fits_as_declared && likely.signature.arguments != signature.arguments {
-                    finding.observed += ", unless it takes other arguments";
-                }
             }
         }
     }
@@ -43,12 +39,8 @@ pub(super) fn findings(call: &Prepared, guarded: Option<&Guarded>, faults: Vec<F
 /// The convention in which `likely` pops so much. If there is none, its parameters are cut or padded until it does.
 fn fit(likely: &mut Prototype, call: &Prepared, popped: i32) -> Option<Convention> {
     likely.signature.fixed = None;
-    // One argument too many pops what thiscall would, so that is believed only if there could be a `this`.
-    let is_plausible =
-        |convention: &Convention| likely.signature.with_convention(*convention).unpromised(call.dialect).is_none();
-    if let Some(convention) = likely.signature.conventions_popping(call.dialect, popped).into_iter().find(is_plausible)
-    {
-        return Some(convention);
+    if let Some(convention) = likely.signature.conventions_popping(call.dialect, popped).first() {
+        return Some(*convention);
     }
     let popped = u32::try_from(popped).ok().filter(|bytes| bytes % 4 == 0 && *bytes <= MOST_GUESSED_BYTES)?;
     if likely.signature.convention == Convention::Cdecl {

@@ -35,7 +35,7 @@ pub(super) fn call(
         Scenario::Threads => {
             let siblings: Vec<Case> = (0..THREADS).map(|number| sibling(case, number)).collect();
             let inside = AtomicUsize::new(0);
-            on_threads(bench, &|number| {
+            on_threads(bench, recorder, &|number| {
                 calls::call(bench, &Trial::new(&siblings[number], recorder, observer)?, &|| meet(&inside))
             })
         }
@@ -79,7 +79,7 @@ pub(super) fn callback(
                     callbacks::enter_at_each_alignment(&trials[number], callback);
                     Ok(())
                 };
-                keep_refusal(&refused, on_threads(bench, &run));
+                keep_refusal(&refused, on_threads(bench, recorder, &run));
             })?;
         }
         // A callback, a call from inside it, and from inside that the same callback with other values.
@@ -183,10 +183,10 @@ fn keep_refusal(first: &OnceLock<Refusal>, outcome: Result<(), Refusal>) {
     }
 }
 
-fn on_threads(bench: &Bench<'_>, work: &(dyn Fn(usize) -> Result<(), Refusal> + Sync)) -> Result<(), Refusal> {
+fn on_threads(bench: &Bench<'_>, recorder: Partner<'_>, work: &(dyn Fn(usize) -> Result<(), Refusal> + Sync)) -> Result<(), Refusal> {
     let (outcome, started) = (Mutex::new(Ok(())), std::sync::Barrier::new(THREADS));
     let run = |number| {
-        bench.commit_stack();
+        recorder.inspect(|_| bench.commit_stack());
         started.wait();
         if let (Err(refusal), Ok(mut outcome)) = (work(number), outcome.lock()) {
             *outcome = Err(refusal);

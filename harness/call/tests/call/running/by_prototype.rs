@@ -99,7 +99,7 @@ fn the_text_shows_what_changed(
 #[case(
     "kernel32.dll",
     "int WINAPI MulDiv(int, int, int, int)",
-    "unless it takes other arguments",
+    "popped 12 bytes, not 16",
     "int __stdcall MulDiv(int, int, int)"
 )]
 #[case("msvcrt.dll", "int WINAPI abs(int)", "it looks like cdecl", "int __cdecl abs(int)")]

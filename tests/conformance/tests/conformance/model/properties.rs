@@ -76,8 +76,8 @@ fn shrinking_ends_and_stays_in_scope(#[case] scope: Scope, #[values(0, 2)] argum
             if !fails(&case) {
                 return !tree.complicate();
             }
-            // A tree with no step left comes back to the case that failed last.
-            last.replace(case.clone()) == Some(case) || !tree.simplify()
+            last = Some(case);
+            !tree.simplify()
         });
         let last = last.unwrap();
         assert!(ended, "{}", last.signature.prototype());
