@@ -23,11 +23,13 @@ const MAGIC_CASES: u32 = 500;
 
 /// The errand's outcome, or how it ended the worker.
 fn send<T: DeserializeOwned>(suite: &Suite<'_>, errand: &Errand, patience: Duration) -> Outcome<Result<T, Fault>> {
-    match suite.start_core()?.ask(Job::Errand(serde_json::to_string(errand)?), patience)? {
+    let mut worker = suite.start_core()?;
+    match worker.ask(Job::Errand(serde_json::to_string(errand)?), patience)? {
         Answer::Reply(Reply::Errand(text)) => {
             Ok(Ok(serde_json::from_str(&text).map_err(|_| format!("the worker said: {text:.300}"))?))
         }
         Answer::Reply(other) => Err(format!("the worker answered {other:?}").into()),
+        Answer::Died { .. } if worker.was_killed() => Err("the worker was killed before the call returned".into()),
         Answer::Died { fault, .. } => Ok(Err(fault)),
     }
 }
@@ -101,8 +103,12 @@ pub fn exercise_magic(suite: &Suite<'_>, report: &mut Report) -> Outcome<()> {
     let errand =
         Errand::Exercise { folder: worker_path(&suite.fixtures), seed: suite.options.seed, cases: MAGIC_CASES };
     // A worker that was killed from outside says nothing about the mocks, so a death must recur.
-    let exercise = |_| send::<Exercise>(suite, &errand, PATIENCE);
-    let faults: Vec<(Fault, String)> = match exercise(())?.map_or_else(|_| exercise(()), |outcome| Ok(Ok(outcome)))? {
+    let exercise = || send::<Exercise>(suite, &errand, PATIENCE);
+    let outcome = match exercise() {
+        Ok(Ok(outcome)) => Ok(outcome),
+        _ => exercise()?,
+    };
+    let faults: Vec<(Fault, String)> = match outcome {
         Ok(Exercise { calls, findings }) => {
             report.calls += calls;
             report.notes.push(format!("{} went through Magic's forms to the mock DLLs", count(calls, "call")));

@@ -14,12 +14,15 @@ use callconv_engine::ledger::{Death, Ledger};
 use callconv_engine::wire::{Job, LEDGER_VARIABLE, Reply, Request, Setup, Verdict};
 use tempfile::{NamedTempFile, TempPath};
 
+use crate::report::printable;
 use crate::{Control, Error};
 
 /// How often a silent worker is looked at.
 const GLANCE: Duration = Duration::from_millis(20);
 /// A runtime may be slow to start. The wait is counted in glances, so a suspended machine uses none of it.
 const START_GLANCES: u32 = 1000;
+/// A case that has its worker killed more often than this brings it about, as by using up the memory.
+const MOST_RESTARTS: u32 = 2;
 /// How much of a worker's own output is kept for error messages.
 const KEPT_OUTPUT: usize = 1500;
 
@@ -61,7 +64,8 @@ pub enum Answer {
 /// A running worker. It is killed when this is dropped.
 #[derive(Debug)]
 pub struct Worker<'a> {
-    name: String,
+    launcher: Launcher,
+    setup: Setup,
     child: Child,
     pub(crate) ledger: Ledger,
     /// Rings whenever the worker writes anything.
@@ -87,7 +91,7 @@ impl<'a> Worker<'a> {
 
     /// With an error comes whether the process died.
     fn start_once(launcher: &Launcher, setup: Setup, control: &'a Control) -> Result<Self, (Error, bool)> {
-        let mut worker = Self::spawn(launcher, control).map_err(|error| (error, false))?;
+        let mut worker = Self::spawn(launcher, setup.clone(), control).map_err(|error| (error, false))?;
         match worker.exchange(Job::Start(setup), Duration::ZERO, Some(START_GLANCES)).map_err(|error| (error, false))? {
             Answer::Reply(Reply::Ready(abilities)) => worker.abilities = abilities,
             Answer::Reply(other) => return Err((worker.unusable(format!("it answered {other:?}")), false)),
@@ -100,7 +104,7 @@ impl<'a> Worker<'a> {
         Ok(worker)
     }
 
-    fn spawn(launcher: &Launcher, control: &'a Control) -> Result<Self, Error> {
+    fn spawn(launcher: &Launcher, setup: Setup, control: &'a Control) -> Result<Self, Error> {
         let folder = std::env::temp_dir();
         let mut file = NamedTempFile::with_prefix("callconv-ledger-").map_err(Error::io("write in", &folder))?;
         // Real zeros, since a full disk under a sparse mapping is a signal and not an error.
@@ -125,8 +129,8 @@ impl<'a> Worker<'a> {
         let output = Arc::default();
         let kept = Arc::clone(&output);
         std::thread::spawn(move || listen(reader, &kept, &ring));
-        let (name, ledger_file) = (launcher.name.clone(), Some(file.into_temp_path()));
-        Ok(Self { name, child, ledger, bell, output, control, abilities: Abilities::default(), ledger_file })
+        let (launcher, ledger_file) = (launcher.clone(), Some(file.into_temp_path()));
+        Ok(Self { launcher, setup, child, ledger, bell, output, control, abilities: Abilities::default(), ledger_file })
     }
 
     /// Gives the worker a job, and waits for its end. Each step of it may take `patience`.
@@ -136,12 +140,24 @@ impl<'a> Worker<'a> {
 
     /// Gives the worker a job that ends in a verdict. With the verdict comes whether the worker died.
     pub(crate) fn judge(&mut self, job: Job, patience: Duration) -> Result<(Verdict, bool), Error> {
-        match self.ask(job, patience)? {
+        let mut answer = self.ask(job.clone(), patience)?;
+        for _ in 0..MOST_RESTARTS {
+            if matches!(answer, Answer::Died { .. }) && self.was_killed() {
+                *self = Self::start(&self.launcher, self.setup.clone(), self.control)?;
+                answer = self.ask(job.clone(), patience)?;
+            }
+        }
+        match answer {
             Answer::Reply(Reply::Verdict(verdict)) => Ok((verdict, false)),
             Answer::Died { draft: Some(Reply::Verdict(first_failure)), .. } => Ok((first_failure, true)),
             Answer::Died { fault, .. } => Ok((fault.into(), true)),
             Answer::Reply(other) => Err(self.unusable(format!("it answered {other:?}"))),
         }
+    }
+
+    /// Whether something outside ended it, which says nothing about the job in hand. Only Unix can tell.
+    pub fn was_killed(&mut self) -> bool {
+        self.ledger.death().is_none() && matches!(self.child.try_wait(), Ok(Some(status)) if is_kill(status))
     }
 
     fn exchange(&mut self, job: Job, patience: Duration, mut glances: Option<u32>) -> Result<Answer, Error> {
@@ -152,7 +168,7 @@ impl<'a> Worker<'a> {
         let _ = self.child.stdin.as_mut().map(|stdin| stdin.write_all((line + "\n").as_bytes()));
         loop {
             self.control.check()?;
-            let status = self.child.try_wait().map_err(Error::io("wait for", Path::new(&self.name)))?;
+            let status = self.child.try_wait().map_err(Error::io("wait for", Path::new(&self.launcher.name)))?;
             match (self.ledger.is_answered().then(|| self.ledger.reply()).flatten(), status) {
                 (Some(Reply::Unusable(reason)), _) => return Err(self.unusable(reason)),
                 (Some(reply), _) => return Ok(Answer::Reply(reply)),
@@ -198,8 +214,20 @@ impl<'a> Worker<'a> {
         if !output.trim().is_empty() {
             reason += &format!("\nIts output ends with:\n{}", output.trim());
         }
-        Error::Adapter { subject: self.name.clone(), reason }
+        let reason = reason.lines().map(printable).collect::<Vec<_>>().join("\n");
+        Error::Adapter { subject: self.launcher.name.clone(), reason }
     }
+}
+
+/// SIGHUP, SIGINT, SIGKILL or SIGTERM, which no fault of a process's own raises.
+#[cfg(unix)]
+fn is_kill(status: ExitStatus) -> bool {
+    matches!(std::os::unix::process::ExitStatusExt::signal(&status), Some(1 | 2 | 9 | 15))
+}
+
+#[cfg(not(unix))]
+fn is_kill(_: ExitStatus) -> bool {
+    false
 }
 
 fn listen(mut reader: PipeReader, kept: &Mutex<Vec<u8>>, ring: &SyncSender<()>) {

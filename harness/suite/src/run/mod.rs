@@ -10,7 +10,7 @@ use callconv_engine::wire::Verdict;
 
 use crate::batch::Compilers;
 use crate::distinct::Distinct;
-use crate::report::{Cleanup, Ending, Reaction};
+use crate::report::{Cleanup, Ending, Reaction, printable};
 use crate::triage::{Cause, Lab, Partner};
 use crate::{Error, Finding, Report, Subject, Suite};
 
@@ -184,18 +184,20 @@ impl<'a> Run<'a> {
         for (declared, actual) in
             pairs.into_iter().filter(|(declared, _)| wanted && scope.abilities.calls.contains(Feature::from(*declared)))
         {
-            let mut case = Case::plain(
+            let right = Case::plain(
                 scope.rules.dialects()[0],
                 Direction::Call,
                 Signature::new(declared, Scalar::I32, [Scalar::I32; 2]),
             );
             // If the call fails even when it is right, the wrong one shows nothing.
-            if self.causes.iter().any(|cause| cause.condition.matches(&case)) {
+            if self.causes.iter().any(|cause| cause.condition.matches(&right)) {
                 continue;
             }
-            case.scenario = Scenario::WrongCleanup;
-            let (reaction, detail) = match Lab::new(self.suite, Partner::Probe).try_alone(&case)? {
+            let try_alone = |case| Lab::new(self.suite, Partner::Probe).try_alone(case);
+            let wrong = Case { scenario: Scenario::WrongCleanup, ..right.clone() };
+            let (reaction, detail) = match try_alone(&wrong)? {
                 Verdict::Passed => (Reaction::Absorbs, String::new()),
+                Verdict::Declined(_) if try_alone(&right)? != Verdict::Passed => continue,
                 Verdict::Declined(message) => (Reaction::Detects, message),
                 Verdict::Failed(failure) => (Reaction::Corrupted, failure.fault.observed),
             };
@@ -209,6 +211,15 @@ impl<'a> Run<'a> {
             Err(Error::Interrupted) => self.report.ending = Ending::Interrupted,
             other => other?,
         }
+        // Known failures and lost capabilities must not make a verdict of a run that checked nothing.
+        let judged = self.report.cases - self.report.unsupported - self.report.skipped;
+        if judged == 0 && self.report.findings.is_empty() && self.report.ending != Ending::Interrupted {
+            let reasons = self.report.unsupported_reasons.iter();
+            let reason = reasons.max_by_key(|(_, count)| **count).map(|(reason, _)| printable(reason));
+            return Err(Error::NothingChecked(
+                reason.map_or("no case was drawn".into(), |reason| format!("every case was declined ({reason})")),
+            ));
+        }
         self.compare_abilities();
         let report = &mut self.report;
         for (cause, owner) in self.causes.iter().zip(&self.owners) {
@@ -219,14 +230,6 @@ impl<'a> Run<'a> {
         }
         report.fold_narrower_findings();
         (report.signatures, report.signatures_estimated) = (self.distinct.count(), self.distinct.is_estimate());
-        let judged = report.cases - report.unsupported - report.skipped;
-        if judged == 0 && report.findings.is_empty() && report.known.is_empty() && report.ending != Ending::Interrupted
-        {
-            let reason = report.unsupported_reasons.iter().max_by_key(|(_, count)| **count).map(|(reason, _)| reason);
-            return Err(Error::NothingChecked(
-                reason.map_or("no case was drawn".into(), |reason| format!("every case was declined ({reason})")),
-            ));
-        }
         Ok(self.report)
     }
 }

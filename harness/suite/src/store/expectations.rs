@@ -99,8 +99,15 @@ impl Expectations {
         let slot = document.entry("known").or_insert(Item::ArrayOfTables(ArrayOfTables::new()));
         let mut entries = std::mem::take(slot).into_array_of_tables().unwrap_or_default();
         entries.retain(|entry| !entry.get("id").and_then(Item::as_str).is_some_and(is_gone));
-        entries.extend(report.findings.iter().filter_map(|finding| finding.entry()).map(|entry| to_table(&entry)));
+        // Another run may have blessed the same finding since this one read the file.
+        let is_listed =
+            |new: &Entry| before.known.iter().any(|old| old.id == new.id && old.when == new.when && !is_gone(&old.id));
+        let found = report.findings.iter().filter_map(|finding| finding.entry());
+        entries.extend(found.filter(|entry| !is_listed(entry)).map(|entry| to_table(&entry)));
         *slot = Item::ArrayOfTables(entries);
-        write_whole(path, document.to_string().as_bytes())
+        // The document forgets its line ends, and changing them all would bury the change in a diff.
+        let line_end = if text.contains("\r\n") { "\r\n" } else { "\n" };
+        let lines: String = document.to_string().lines().flat_map(|line| [line, line_end]).collect();
+        write_whole(path, lines.as_bytes())
     }
 }
