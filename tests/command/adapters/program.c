@@ -1,0 +1,42 @@
+/* A runtime that speaks the protocol and can call `void f(void)`, with the bad habit that its argument names. */
+#define WIN32_LEAN_AND_MEAN
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <windows.h>
+
+static unsigned long number(const char *request, const char *key)
+{
+    return strtoul(strstr(request, key) + strlen(key), NULL, 10);
+}
+
+static const char *call(const char *request)
+{
+    if (strstr(request, "\nargument ") || !strstr(request, "\nresult void "))
+        return "decline only void(void)";
+    for (unsigned long left = number(request, "\nrepeat "); left > 0; left--)
+        ((void (*)(void))number(request, "\ntarget "))();
+    return "ok";
+}
+
+int main(int count, char **arguments)
+{
+    const char *habit = arguments[count - 1], *answer = "callconv 1\nname tiny\ncalls cdecl\n";
+    const char *(*exchange)(const char *) =
+        (void *)GetProcAddress(LoadLibraryW(_wgetenv(L"CALLCONV_DLL")), "callconv_exchange");
+    if (!strcmp(habit, "die")) {
+        fputs("no module named \033[2Jffi\n", stderr);
+        return 3;
+    }
+    if (!strcmp(habit, "future"))
+        answer = "callconv 99\n";
+    for (;;) {
+        const char *request = exchange(answer);
+        if (!strcmp(habit, "chatter")) {
+            fputs("ok 0\nerror chatter\n{\"job\": null}\n\xff", stdout);
+            fputs("decline chatter", stderr);
+            fflush(NULL);
+        }
+        answer = !strcmp(habit, "babble") ? "fiddlesticks" : !strcmp(habit, "decline") ? "decline not today" : call(request);
+    }
+}

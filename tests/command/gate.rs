@@ -1,0 +1,132 @@
+//! `--expect` and `--bless`.
+
+use callconv_abi::Check;
+use callconv_suite::report::Standing;
+use rstest::{fixture, rstest};
+
+use crate::processes::Background;
+use crate::sandbox::{DOUBLE_FAULT, DOUBLE_ID, Ran, Runnable, SHORT_FAULT, Sandbox, assert_holds, ids, sandbox};
+
+/// It holds a file that the first release blessed. That file must never be written anew.
+#[fixture]
+fn blessed(sandbox: Sandbox) -> Sandbox {
+    sandbox.copy_stored("known-format-1.toml", "known.toml");
+    sandbox
+}
+
+fn gate(sandbox: &Sandbox, faults: &str, more: &str) -> Ran {
+    sandbox.json(&format!("run --sabotage {faults} --cases 1000 --expect known.toml {more}"))
+}
+
+#[rstest]
+fn a_blessed_fault_is_green_on_other_seeds(sandbox: Sandbox) {
+    gate(&sandbox, DOUBLE_FAULT, "--dialect msvc --bless").exits(0);
+    let text = sandbox.read("known.toml");
+    for seed in [2, 3] {
+        let report = gate(&sandbox, DOUBLE_FAULT, &format!("--seed {seed}")).exits(0).report();
+        assert!(report.known[0].hid > 0);
+    }
+    gate(&sandbox, DOUBLE_FAULT, "--seed 4 --bless").exits(0);
+    assert_eq!(sandbox.read("known.toml"), text);
+}
+
+#[rstest]
+fn a_format_1_file_opens_for_ever(blessed: Sandbox) {
+    let known = gate(&blessed, DOUBLE_FAULT, "").exits(0).report().known;
+    assert_eq!((known[0].id.as_str(), known[0].standing), (DOUBLE_ID, Standing::Failing));
+}
+
+#[rstest]
+fn a_new_fault_in_the_same_convention_is_red(blessed: Sandbox) {
+    let report = gate(&blessed, &format!("{DOUBLE_FAULT},{SHORT_FAULT}"), "").exits(1).report();
+    assert!(!ids(&report).contains(&DOUBLE_ID));
+    assert_eq!(report.findings[0].title(), "stack imbalance in a stdcall callback");
+}
+
+#[rstest]
+fn a_gone_fault_is_reported_and_bless_drops_it(blessed: Sandbox) {
+    blessed.run("fixtures .").exits(0);
+    let mended = "run --ffi callconv_core.dll --cases 300 --expect known.toml";
+    assert_holds(&blessed.run(mended).exits(0).stdout, &format!("GONE  {DOUBLE_ID}"));
+    blessed.run(&format!("{mended} --bless")).exits(0);
+    assert_eq!(ids(&gate(&blessed, DOUBLE_FAULT, "").exits(1).report()), [DOUBLE_ID]);
+}
+
+#[rstest]
+#[case::unix("\n")]
+#[case::windows("\r\n")]
+fn bless_only_adds_to_a_commented_file(blessed: Sandbox, #[case] line_end: &str) {
+    let text = blessed.read("known.toml").replace("[[known]]", "# Ticket 12.\n[[known]]");
+    let text = text.replace("check = \"stack\"", "check = \"stack\" # since 1.2") + "# The end.\n";
+    let text = text.replace('\n', line_end);
+    blessed.write("known.toml", &text);
+    gate(&blessed, &format!("{DOUBLE_FAULT},{SHORT_FAULT}"), "--bless").exits(0);
+    let after = blessed.read("known.toml");
+    let mut lines = after.split_inclusive('\n');
+    assert!(text.split_inclusive('\n').all(|old| lines.any(|line| line == old)), "{after:?}");
+    assert!(after.matches("[[known]]").count() > 1);
+}
+
+#[rstest]
+fn a_lost_capability_is_a_finding_until_it_is_blessed(sandbox: Sandbox) {
+    sandbox.build_adapter("none");
+    let run = |features: &str, more: &str| {
+        let arguments = format!("run --ffi adapter.dll --cases 100 --expect known.toml --format json {more}");
+        sandbox.command(&arguments).env("DESCRIPTION", format!("callconv 1\ncalls {features}")).ran()
+    };
+    run("cdecl stdcall", "--bless").exits(0);
+    let findings = run("cdecl", "").exits(1).report().findings;
+    assert_eq!(findings[0].check, Check::Capability);
+    assert_holds(&findings[0].expected, "stdcall");
+    run("cdecl", "--bless").exits(0);
+    run("cdecl", "").exits(0);
+}
+
+#[rstest]
+#[case::top("dialect =", "dialekt =")]
+#[case::supports("callbacks =", "calbacks =")]
+#[case::entry("note =", "notes =")]
+#[case::condition("arguments =", "argumnets =")]
+#[case::witness("noise =", "nois =")]
+#[case::value("[\"stdcall\"]", "[\"stdcal\"]")]
+fn a_misspelling_names_its_line(blessed: Sandbox, #[case] right: &str, #[case] wrong: &str) {
+    let text = blessed.read("known.toml").replacen(right, wrong, 1);
+    blessed.write("known.toml", &text);
+    let line = text.lines().position(|line| line.contains(wrong)).unwrap() + 1;
+    gate(&blessed, DOUBLE_FAULT, "").refuses("known.toml").refuses(&format!("line {line},"));
+}
+
+#[rstest]
+fn a_file_saved_on_windows_gives_the_same_result(blessed: Sandbox) {
+    let before = gate(&blessed, DOUBLE_FAULT, "").exits(0).stdout;
+    blessed.write("known.toml", format!("\u{FEFF}{}", blessed.read("known.toml").replace('\n', "\r\n")));
+    assert_eq!(gate(&blessed, DOUBLE_FAULT, "").exits(0).stdout, before);
+}
+
+#[rstest]
+fn a_newer_format_asks_for_an_upgrade(sandbox: Sandbox) {
+    sandbox.write("known.toml", "format = 2\nnovelty = true\n");
+    gate(&sandbox, DOUBLE_FAULT, "").refuses("upgrade callconv");
+}
+
+#[rstest]
+fn a_file_for_another_dialect_is_refused(blessed: Sandbox) {
+    gate(&blessed, DOUBLE_FAULT, "--dialect gnu").refuses("for the msvc dialect");
+}
+
+#[rstest]
+fn a_missing_file_is_not_an_empty_one(sandbox: Sandbox) {
+    gate(&sandbox, DOUBLE_FAULT, "").refuses("cannot read known.toml");
+}
+
+#[rstest]
+fn what_another_run_blessed_meanwhile_is_not_added_again(sandbox: Sandbox) {
+    sandbox.build_adapter("hold");
+    let bless = format!("run --ffi adapter.dll --sabotage {DOUBLE_FAULT} --cases 300 --expect known.toml --bless");
+    let slow = Background::start_held(&sandbox, &format!("{bless} --timeout 10m"));
+    sandbox.run(&bless).exits(0);
+    let text = sandbox.read("known.toml");
+    std::fs::remove_file(sandbox.path("held")).unwrap();
+    slow.finish().exits(0);
+    assert_eq!(sandbox.read("known.toml"), text);
+}

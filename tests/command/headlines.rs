@@ -1,0 +1,66 @@
+//! What the project promises, at the default settings.
+
+use callconv_abi::Dialect;
+use callconv_cases::{Case, Direction};
+use rstest::rstest;
+
+use crate::sandbox::{Runnable, Sandbox, sandbox, source};
+
+#[rstest]
+fn the_default_run_passes_thousands_of_signatures_both_ways(sandbox: Sandbox) {
+    let report = sandbox.json("run").exits(0).report();
+    assert!(report.signatures >= 4000, "{report}");
+    assert!(report.callback_calls >= 100_000 && report.calls - report.callback_calls >= 100_000, "{report}");
+}
+
+#[rstest]
+fn selftest_catches_everything(sandbox: Sandbox) {
+    let document = sandbox.json("selftest").exits(0).document();
+    let faults = document["faults"].as_array().unwrap();
+    assert!(faults.iter().all(|fault| fault["caught"] == true));
+    assert!(faults.iter().filter(|fault| fault["kind"] == "ffi").count() >= 30);
+}
+
+#[rstest]
+fn the_core_conforms_through_the_c_header(sandbox: Sandbox, #[values("gnu", "msvc")] dialect: &str) {
+    sandbox.run("fixtures .").exits(0);
+    let report = sandbox.json(&format!("run --ffi callconv_core.dll --dialect {dialect}")).exits(0).report();
+    assert_eq!((report.matrix.len(), report.unsupported), (2, 0), "{report}");
+}
+
+type LiveFault = (Direction, &'static str);
+
+const FASTCALL_POP: LiveFault = (Direction::Callback, "int __fastcall f(int, double, int)");
+const THISCALL_POP: LiveFault =
+    (Direction::Callback, "struct S { int a; }; int __thiscall f(void *, struct S, int, int)");
+const FASTCALL_STRUCT: LiveFault = (Direction::Call, "struct S { int a; }; int __fastcall f(struct S, int, int)");
+const FLOAT_RESULT: LiveFault = (Direction::Call, "struct S { float a; }; struct S __cdecl f(int, int)");
+const THISCALL_RESULT: LiveFault =
+    (Direction::Call, "struct S { int a, b, c; }; struct S __thiscall f(void *, int, int)");
+const ODD_RESULT: LiveFault = (Direction::Call, "struct S { char a, b, c; }; struct S __cdecl f(int, int)");
+
+#[rstest]
+#[case::libffi_gnu("libffi", Dialect::Gnu, &[FASTCALL_POP, THISCALL_POP, FASTCALL_STRUCT, FLOAT_RESULT])]
+#[case::libffi_msvc("libffi", Dialect::Msvc, &[FASTCALL_POP, THISCALL_POP, FASTCALL_STRUCT, THISCALL_RESULT])]
+#[case::luajit_gnu("luajit", Dialect::Gnu, &[ODD_RESULT, FASTCALL_STRUCT])]
+#[case::luajit_msvc("luajit", Dialect::Msvc, &[ODD_RESULT, FASTCALL_STRUCT])]
+fn the_live_faults_of_real_ffis_are_found_shrunk_and_confirmed(
+    #[case] ffi: &str,
+    #[case] dialect: Dialect,
+    #[case] faults: &[LiveFault],
+) {
+    // The user's own cache holds what `ci/setup` installed, and the FFIs once they are built.
+    let mut validate = std::process::Command::new(source("ci/validate"));
+    let report = validate.args([ffi, "--dialect", dialect.name(), "--format", "json"]).ran().exits(1).report();
+    assert!(report.findings.len() <= 25, "{report}");
+    let is_found = |(direction, prototype): &&LiveFault| {
+        let case = Case::plain(dialect, *direction, callconv_abi::parse(prototype).unwrap().signature);
+        report.findings.iter().any(|finding| {
+            finding.confirmed_by.is_some()
+                && finding.when.as_ref().is_some_and(|when| when.matches(&case))
+                && finding.witness.as_ref().is_some_and(|witness| witness.0.signature.arguments.len() <= 4)
+        })
+    };
+    let missed: Vec<_> = faults.iter().filter(|fault| !is_found(fault)).collect();
+    assert!(missed.is_empty(), "{missed:?} missed in {report}");
+}

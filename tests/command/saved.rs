@@ -1,0 +1,53 @@
+//! `--regressions` and `replay`.
+
+use rstest::rstest;
+
+use crate::sandbox::{DOUBLE_FAULT, DOUBLE_ID, Runnable, Sandbox, ids, sandbox};
+
+#[rstest]
+fn saved_findings_run_even_when_nothing_is_drawn(sandbox: Sandbox) {
+    let run = format!("run --sabotage {DOUBLE_FAULT} --dialect msvc --regressions saved");
+    sandbox.run(&format!("{run} --cases 300")).exits(1);
+    let file = format!("saved/{DOUBLE_ID}.toml");
+    let commented = sandbox.read(&file) + "# Ticket 12.\n";
+    sandbox.write(&file, &commented);
+    let report = sandbox.json(&format!("{run} --cases 0")).exits(1).report();
+    assert_eq!((report.replayed, ids(&report)), (1, vec![DOUBLE_ID]));
+    assert_eq!(sandbox.read(&file), commented);
+}
+
+#[rstest]
+fn an_id_alone_replays_a_recent_finding_from_any_folder(mut sandbox: Sandbox) {
+    sandbox.forget_findings("replay by id");
+    let replay = format!("replay {DOUBLE_ID} --format json");
+    sandbox.run(&replay).refuses("neither a file nor the id of a recent finding");
+    sandbox.build_adapter("none");
+    sandbox.run(&format!("run --ffi adapter.dll --sabotage {DOUBLE_FAULT} --cases 300")).exits(1);
+    let ran = sandbox.command(&replay).current_dir("/").ran();
+    assert_eq!(ids(&ran.exits(1).report()), [DOUBLE_ID]);
+}
+
+#[rstest]
+fn a_format_1_finding_replays_for_ever_on_any_machine(mut sandbox: Sandbox) {
+    sandbox.forget_findings("replay by file");
+    sandbox.copy_stored("finding-format-1.toml", "finding.toml");
+    sandbox.run("replay finding.toml").refuses("--ffi");
+    let report = sandbox.json(&format!("replay finding.toml --sabotage {DOUBLE_FAULT}")).exits(1).report();
+    assert_eq!(ids(&report), [DOUBLE_ID]);
+    sandbox.build_adapter("none");
+    sandbox.run("replay finding.toml --ffi adapter.dll").exits(0);
+}
+
+#[rstest]
+fn a_finding_that_the_ffi_declines_is_not_called_mended(sandbox: Sandbox) {
+    sandbox.copy_stored("finding-format-1.toml", "finding.toml");
+    sandbox.build_adapter("decline");
+    sandbox.run("replay finding.toml --ffi adapter.dll").refuses("nothing was checked");
+}
+
+#[rstest]
+fn a_damaged_saved_finding_is_named(sandbox: Sandbox) {
+    sandbox.copy_stored("finding-format-1.toml", "finding.toml");
+    sandbox.write("finding.toml", sandbox.read("finding.toml").replace("9a99", ""));
+    sandbox.run("run --cases 10 --regressions .").refuses("finding.toml").refuses("16 hexadecimal digits");
+}
