@@ -142,6 +142,9 @@ pub struct Condition {
     /// It has no arguments but `this`.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub no_arguments: bool,
+    /// Its arguments take at least this much stack.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stack_bytes: Option<u32>,
     /// It has such arguments in this order, with any others before, between and after them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub arguments: Vec<Pattern>,
@@ -167,19 +170,21 @@ impl Condition {
             method: signature.method,
             variadic: signature.fixed.is_some(),
             no_arguments: false,
+            stack_bytes: None,
             arguments: arguments.map(|(index, ty)| exactly(Some(ty), signature.is_variadic_argument(index))).collect(),
             result: exactly(signature.result.as_ref(), false),
         }
     }
 
-    /// Drops the parts that any `int` would meet, if a more telling part remains. Such arguments only use up
-    /// registers, and other lists do that in countless other ways.
+    /// Drops the parts that any `int` would meet, up to the last telling one. Such arguments only use up registers,
+    /// and other lists do that in countless other ways. Those that come after it are the fault's victims, and stay.
     pub fn drop_fillers(&mut self) {
-        if self.arguments.iter().chain([&self.result]).any(|pattern| !pattern.is_filler()) {
-            self.arguments.retain(|pattern| !pattern.is_filler());
-            if self.result.is_filler() {
-                self.result = Pattern::default();
-            }
+        let parts: Vec<&Pattern> = self.arguments.iter().chain([&self.result]).collect();
+        let Some(last_telling) = parts.iter().rposition(|pattern| !pattern.is_filler()) else { return };
+        let mut positions = 0..;
+        self.arguments.retain(|pattern| positions.next() > Some(last_telling) || !pattern.is_filler());
+        if self.result.is_filler() {
+            self.result = Pattern::default();
         }
     }
 
@@ -191,6 +196,7 @@ impl Condition {
             && other.conventions.iter().all(|convention| self.conventions.contains(convention))
             && self.admits_scenario(other.scenario)
             && flags(self).into_iter().zip(flags(other)).all(|(own, theirs)| theirs || !own)
+            && self.stack_bytes <= other.stack_bytes
             && self.result.includes(&other.result)
             && self.arguments.iter().all(|pattern| others.any(|theirs| pattern.includes(theirs)))
     }
@@ -223,6 +229,7 @@ impl Condition {
             && (signature.method || !self.method)
             && (signature.fixed.is_some() || !self.variadic)
             && (signature.arguments.len() == usize::from(case.has_this()) || !self.no_arguments)
+            && self.stack_bytes.is_none_or(|bytes| signature.place(case.dialect).stack_bytes >= bytes)
             && self.result.matches(signature.result.as_ref(), case.dialect)
             && {
                 // `this` is the same in every thiscall, so it counts as an argument only in other conventions.
@@ -256,6 +263,9 @@ impl fmt::Display for Condition {
             f.write_str(" with no arguments")?;
         } else if !arguments.is_empty() {
             write!(f, " with {}", arguments.join(" then "))?;
+        }
+        if let Some(bytes) = self.stack_bytes {
+            write!(f, " with at least {bytes} bytes on the stack")?;
         }
         if self.result.is_any() { Ok(()) } else { write!(f, " returning ({})", self.result) }
     }

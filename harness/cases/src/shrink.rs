@@ -32,6 +32,13 @@ impl Case {
         for (position, ty) in signature.types().enumerate().skip(this) {
             steps.extend(simpler_types(ty, self.dialect).into_iter().map(|ty| self.with_type(position, Some(ty))));
         }
+        // Or only their total size may.
+        let words = signature.arguments[this..].iter().map(|ty| ty.size(self.dialect).div_ceil(4)).sum();
+        if count - this > 4 {
+            steps.push(
+                without(this + 1..count).with_type(this, Some(Type::structure([Member::array(Scalar::I32, words)]))),
+            );
+        }
         // Two arguments may matter only together, as when a third must come after both registers are taken.
         if count - this <= 6 {
             let pairs = (this..count).flat_map(|first| (first + 2..count).map(move |second| (first, second)));

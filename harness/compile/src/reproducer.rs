@@ -32,15 +32,15 @@ extern "C" {
 int printf(const char *, ...);
 void wrong(const char *what);
 int call_once(void *target);
-void *callee_address(void);
+void *find_callee(void);
 #ifdef __cplusplus
 }
 #endif
 #define CHECK(field, value) if (!((field) == (value) || ((field) != (field) && (value) != (value)))) wrong(#field)
 "#;
 
-const DRIVER: &str = r#"#ifdef _MSC_VER
-int _fltused;
+const DRIVER: &str = r#"#ifdef __GNUC__
+int float_marker __asm__("__fltused"); /* objects in the msvc dialect refer to it */
 #endif
 static int wrong_count;
 
@@ -49,6 +49,8 @@ void wrong(const char *what)
     printf("wrong: %s\n", what);
     wrong_count++;
 }
+
+EXPORT void *callee_address(void) { return find_callee(); }
 
 /* How many checks have failed so far. */
 EXPORT int failures(void) { return wrong_count; }
@@ -203,10 +205,10 @@ impl Reproducer<'_> {
         let definitions = functions.definitions();
 
         let received = case.received();
-        // GNU ld cannot export a vectorcall name, so only the address is exported.
+        // GNU ld cannot read another compiler's exports, so only the driver has any.
         let mut callee = functions.callee("callee", &Literals { case: &received, rust: false }).replace("EXPORT ", "");
         let address = if case.signature.method { "callee()" } else { "(void *)callee" };
-        callee += &format!("\nEXPORT void *callee_address(void) {{ return {address}; }}\n");
+        callee += &format!("\nvoid *find_callee(void) {{ return {address}; }}\n");
 
         let mut body =
             vec!["static volatile int round, esp[2];".to_owned(), "for (round = 0; round < 2; round++) {".into()];
@@ -214,9 +216,9 @@ impl Reproducer<'_> {
         body.extend(functions.call(&Literals { case, rust: false }).iter().map(|line| format!("    {line}")));
         body.extend(["}".into(), "return esp[1] - esp[0];".into()]);
         let caller = function("int call_once(void *target)", &body);
-        let harness = HARNESS.replace("void *callee_address", "__declspec(dllexport) void *callee_address");
+
         format!(
-            "{comment}\n{PRELUDE}{harness}{enumeration}\n{definitions}\n#ifdef CALLEE\n{callee}#endif\n\n\
+            "{comment}\n{PRELUDE}{HARNESS}{enumeration}\n{definitions}\n#ifdef CALLEE\n{callee}#endif\n\n\
              #ifdef CALLER\n{C_STACK_POINTER}\n{caller}#endif\n\n#ifdef DRIVER\n{DRIVER}#endif\n"
         )
     }
@@ -230,7 +232,7 @@ impl Reproducer<'_> {
             "// The Rust half of {}.\n#![no_std]\nextern \"C\" {{ fn wrong(what: *const u8); }}\n{}\n#[cfg(CALLEE)]\nmod callee {{\nuse super::*;\n{}}}\n\n#[cfg(CALLER)]\n{}",
             self.c_name(),
             functions.definitions(),
-            functions.callee("callee_address", &style),
+            functions.callee("find_callee", &style),
             function("#[no_mangle] pub unsafe extern \"C\" fn call_once(target: usize) -> i32", &call),
         )
     }

@@ -7,6 +7,7 @@ use callconv_abi::{Check, Dialect, Placement, Signature};
 use callconv_cases::{Abilities, Direction};
 use callconv_thunk::Address;
 use callconv_thunk::raw::{Entry, Exit, Frame, Image, Probe, set_last_error};
+use windows_sys::Win32::System::Diagnostics::Debug::RaiseException;
 
 use crate::adapter::{Call, Ffi, Handler, Refusal};
 use crate::run::Buffers;
@@ -132,8 +133,10 @@ impl<'a> Broken<'a> {
             let misalignment = (esp + 4).wrapping_neg() as u32 % 64;
             // SAFETY: the call is made under the guard, and the frame is the relay's own.
             unsafe {
-                if let Ok((exit, guarded)) = hop.image.call(target, stack_bytes, misalignment, 0) {
-                    (hop.exit, hop.last_error) = (exit, guarded.last_error);
+                match hop.image.call(target, stack_bytes, misalignment, 0) {
+                    Ok((exit, guarded)) => (hop.exit, hop.last_error) = (exit, guarded.last_error),
+                    // The relay must not hide a crash of the FFI underneath.
+                    Err(crash) => RaiseException(crash.code, 0, 0, std::ptr::null()),
                 }
                 after(&mut hop);
                 let frame: *mut Frame = entry.frame();

@@ -111,7 +111,7 @@ impl<'a> Bench<'a> {
             Err(Refusal::Error(message)) if case.scenario != Scenario::WrongCleanup => {
                 observer.fail(Fault::new(
                     Check::Error,
-                    "the FFI does what it declared",
+                    "the FFI must do or decline the job",
                     format!("it reported: {message:.300}"),
                 ));
             }

@@ -183,7 +183,11 @@ fn keep_refusal(first: &OnceLock<Refusal>, outcome: Result<(), Refusal>) {
     }
 }
 
-fn on_threads(bench: &Bench<'_>, recorder: Partner<'_>, work: &(dyn Fn(usize) -> Result<(), Refusal> + Sync)) -> Result<(), Refusal> {
+fn on_threads(
+    bench: &Bench<'_>,
+    recorder: Partner<'_>,
+    work: &(dyn Fn(usize) -> Result<(), Refusal> + Sync),
+) -> Result<(), Refusal> {
     let (outcome, started) = (Mutex::new(Ok(())), std::sync::Barrier::new(THREADS));
     let run = |number| {
         recorder.inspect(|_| bench.commit_stack());

@@ -1,6 +1,6 @@
 //! Finds the condition under which a fault shows, by changing one thing about its witness at a time.
 
-use callconv_abi::{Convention, Scalar, Type};
+use callconv_abi::{Convention, Scalar, Signature, Type};
 use callconv_cases::{Case, Class, Condition, Pattern, Trait};
 use callconv_engine::wire::{Failure, Verdict};
 use enumset::EnumSet;
@@ -67,6 +67,12 @@ impl Inquiry<'_, '_> {
     /// The condition for a witness that shrinks no further.
     pub(super) fn generalise(&mut self, witness: &Case, failure: &Failure) -> Result<Condition, Error> {
         let mut condition = Condition::around(witness);
+        condition.stack_bytes = self.size_limit(witness, failure)?;
+        if condition.stack_bytes.is_some() {
+            condition.arguments.clear();
+            condition.result = Pattern::default();
+            return Ok(condition);
+        }
         let first = usize::from(witness.has_this());
         for (offset, pattern) in condition.arguments.iter_mut().enumerate() {
             self.widen(pattern, witness, first + offset, failure)?;
@@ -83,6 +89,37 @@ impl Inquiry<'_, '_> {
         }
         condition.drop_fillers();
         Ok(condition)
+    }
+
+    /// The least stack at which it fails, if the size of the arguments is all that matters.
+    fn size_limit(&mut self, witness: &Case, failure: &Failure) -> Result<Option<u32>, Error> {
+        /// Up to here, witnesses have better reasons for their size.
+        const SMALL: u32 = 32;
+        let stack_of = |case: &Case| case.signature.place(case.dialect).stack_bytes;
+        let bytes = stack_of(witness);
+        if bytes <= SMALL {
+            return Ok(None);
+        }
+        let filled_with = |unit: Scalar, count: u32| {
+            let this = witness.signature.arguments.iter().take(witness.has_this().into()).cloned();
+            let arguments = this.chain(std::iter::repeat_n(unit.into(), count as usize)).collect();
+            witness.recast(
+                witness.dialect,
+                Signature { arguments, fixed: None, result: None, ..witness.signature.clone() },
+            )
+        };
+        // Two more, for the registers.
+        let words = bytes / 4 + 2;
+        let showings = self
+            .experiment(vec![filled_with(Scalar::I32, words), filled_with(Scalar::I64, bytes.div_ceil(8))], failure)?;
+        if !showings[0].fails() || showings[1] == Showing::Passed {
+            return Ok(None);
+        }
+        let growing: Vec<Case> =
+            (0..=words).map(|count| filled_with(Scalar::I32, count)).filter(|case| self.is_open(case)).collect();
+        let least = self.lab.first_failing(&growing, self.check)?.map(|(case, _)| stack_of(&case));
+        // If a short list fails too, it is another fault that these have met.
+        Ok(least.filter(|least| *least > SMALL).map(|least| least.min(bytes)))
     }
 
     /// Puts a specimen of each class at `position`, and lets the pattern take in those that fail for one cause.
