@@ -87,7 +87,8 @@ impl Fault {
 
     /// The x87 stack holds `observed` values where it should hold `expected`, which is 0 or 1.
     pub fn x87_depth(expected: u32, observed: u32) -> Self {
-        let expected = if expected == 0 { "the x87 stack is empty" } else { "the x87 stack holds just the result" };
+        let expected =
+            if expected == 0 { "the x87 stack must be empty" } else { "the x87 stack must hold just the result" };
         Self::new(Check::X87, expected, format!("its depth is {observed}"))
     }
 
@@ -105,7 +106,7 @@ impl Fault {
             0xE06D_7363 => "an uncaught C++ exception",
             _ => "an exception",
         };
-        Self::new(Check::Crash, "the call returns", format!("it crashed with {name} ({code:#010X})"))
+        Self::new(Check::Crash, "the call must return", format!("it crashed with {name} ({code:#010X})"))
     }
 }
 

@@ -90,7 +90,9 @@ fn weight(ty: &Type) -> usize {
     };
     let attributes = [record.pack(), record.align()].into_iter().flatten().map(|bytes| 200 + bytes as usize);
     let union = if record.kind() == RecordKind::Union { 200 } else { 0 };
-    100 + union + attributes.sum::<usize>() + record.members().iter().map(member).sum::<usize>()
+    // So that all structs with an odd-sized member end as `{char[3]; char}`, the one that bug reports know.
+    let odd = if ty.has_odd_member(Dialect::Msvc) { 10 * ty.size(Dialect::Msvc) as usize } else { 0 };
+    100 + union + odd + attributes.sum::<usize>() + record.members().iter().map(member).sum::<usize>()
 }
 
 fn simpler_types(ty: &Type, dialect: Dialect) -> Vec<Type> {
@@ -114,7 +116,7 @@ fn simpler_types(ty: &Type, dialect: Dialect) -> Vec<Type> {
             Type::structure([Member::array(unit, count)])
         });
     }
-    types.push(Type::structure([I8; 3]));
+    types.extend([Type::structure([I8; 3]), Type::structure([Member::array(I8, 3), I8.into()])]);
     types.extend(members.iter().map(|member| member.ty.clone()));
     let (kind, pack, align) = (record.kind(), record.pack(), record.align());
     let attributes = [

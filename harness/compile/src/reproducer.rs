@@ -30,6 +30,7 @@ const HARNESS: &str = r#"
 extern "C" {
 #endif
 int printf(const char *, ...);
+int fflush(void *);
 void wrong(const char *what);
 int call_once(void *target);
 void *find_callee(void);
@@ -47,6 +48,7 @@ static int wrong_count;
 void wrong(const char *what)
 {
     printf("wrong: %s\n", what);
+    fflush(0); /* a wrong pop may yet crash the caller */
     wrong_count++;
 }
 

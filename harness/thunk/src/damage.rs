@@ -55,26 +55,26 @@ impl Damage {
     fn list(&self, faults: &mut Vec<Fault>) {
         let mut add = |check, expected: &str, observed: String| faults.push(Fault::new(check, expected, observed));
         for (_, name) in SAVED_REGISTERS.iter().enumerate().filter(|(index, _)| self.registers >> index & 1 != 0) {
-            add(Check::Register, &format!("{name} is kept"), format!("{name} was overwritten"));
+            add(Check::Register, &format!("{name} must be kept"), format!("{name} was overwritten"));
         }
         if self.direction_flag {
-            add(Check::Register, "the direction flag is clear", "the direction flag was left set".into());
+            add(Check::Register, "the direction flag must be clear", "the direction flag was left set".into());
         }
         if self.handler_chain {
-            add(Check::Register, "FS:[0] is kept", "an exception handler was left linked at FS:[0]".into());
+            add(Check::Register, "FS:[0] must be kept", "an exception handler was left linked at FS:[0]".into());
         }
         let [before, after] = self.mxcsr.map(|mxcsr| mxcsr & MXCSR_CONTROL_BITS);
         if before != after {
-            add(Check::Register, "MXCSR is kept", format!("MXCSR went from {before:#06x} to {after:#06x}"));
+            add(Check::Register, "MXCSR must be kept", format!("MXCSR went from {before:#06x} to {after:#06x}"));
         }
         let [before, after] = self.control_word;
         if before != after {
             let observed = format!("the x87 control word went from {before:#06x} to {after:#06x}");
-            add(Check::X87, "the x87 control word is kept", observed);
+            add(Check::X87, "the x87 control word must be kept", observed);
         }
         if self.canaries != 0 {
             let observed = format!("it wrote {} bytes above its arguments", self.canaries.trailing_zeros());
-            add(Check::Stack, "the caller's stack is kept", observed);
+            add(Check::Stack, "the caller's stack must be kept", observed);
         }
     }
 }

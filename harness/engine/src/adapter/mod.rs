@@ -106,7 +106,7 @@ pub(crate) fn judge_entry<T>(outcome: Result<(T, Guarded), Crash>) -> Result<T, 
     let (value, guarded) = outcome.map_err(|crash| Refusal::Broke(crash.fault()))?;
     let Some(mut fault) = guarded.faults_against(0, false).into_iter().next() else { return Ok(value) };
     if guarded.popped != 0 {
-        fault.expected = "the caller's ESP is the same after the call".into();
+        fault.expected = "the caller's ESP must be the same after the call".into();
         fault.observed = format!("the FFI came back with ESP off by {:+} bytes", guarded.popped);
     }
     Err(Refusal::Broke(fault))

@@ -32,14 +32,14 @@ pub(super) fn enter(trial: &Trial<'_>, callback: Address, misalignments: impl It
     for misalignment in misalignments {
         trial.observer.count_call();
         buffers.spoil_result(case.result());
-        let evidence = Evidence { misalignment, ..Evidence::default() };
+        let evidence = Evidence { misalignment, image: Some(&image), ..Evidence::default() };
         // SAFETY: the callback has this signature, and the guard is around it.
         let (exit, guarded) =
             match unsafe { image.call(callback, placement.stack_bytes, misalignment, plan.st0_size()) } {
                 Ok(returned) => returned,
                 Err(crash) => return trial.fail(crash.fault(), &evidence),
             };
-        let evidence = Evidence { popped: Some(guarded.popped), ..evidence };
+        let evidence = Evidence { popped: Some(guarded.popped), x87_depth: Some(guarded.x87_depth), ..evidence };
         if let Some(fault) = guarded.faults(placement).into_iter().next() {
             return trial.fail(fault, &evidence);
         }
@@ -48,7 +48,7 @@ pub(super) fn enter(trial: &Trial<'_>, callback: Address, misalignments: impl It
         trial.check_result(buffers.result_bytes(), evidence.clone());
         if buffers.result_is_overrun() {
             trial.fail(
-                Fault::new(Check::Result, "only the result's own bytes are written", "it wrote past them"),
+                Fault::new(Check::Result, "only the result's own bytes may be written", "it wrote past them"),
                 &evidence,
             );
         }
@@ -61,7 +61,7 @@ fn check_hidden_pointer(trial: &Trial<'_>, image: &mut Image, exit: &Exit) {
     let hidden = unsafe { trial.plan.hidden_pointer(image.frame()) };
     if matches!(trial.plan.placement().result, Return::Memory(_)) && exit.eax != hidden as u32 {
         trial.fail(
-            Fault::new(Check::Result, "the hidden pointer comes back in EAX", "EAX held something else"),
+            Fault::new(Check::Result, "the hidden pointer must come back in EAX", "EAX held something else"),
             &Evidence::default(),
         );
     }

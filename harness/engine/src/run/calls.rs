@@ -65,7 +65,7 @@ pub(super) fn call(bench: &Bench<'_>, trial: &Trial<'_>, during: &(dyn Fn() + Sy
     if outcome.is_ok() && entered != call.repeat {
         let fault = Fault::new(
             Check::Error,
-            format!("the callee is entered {} times", call.repeat),
+            format!("the callee must be entered {} times", call.repeat),
             format!("it was entered {entered} times"),
         );
         trial.fail(fault, &Evidence::default());
@@ -78,7 +78,7 @@ pub(super) fn call(bench: &Bench<'_>, trial: &Trial<'_>, during: &(dyn Fn() + Sy
     }
     outcome?;
     if let Some(index) = (0..call.arguments.len()).find(|index| buffers.value(*index) != case.values[*index]) {
-        let expected = format!("the callee gets a copy of {}", case.signature.argument_name(index));
+        let expected = format!("the callee must get a copy of {}", case.signature.argument_name(index));
         trial.fail(
             Fault::new(Check::Argument, expected, "it could change the caller's own value"),
             &Evidence::default(),
@@ -87,7 +87,7 @@ pub(super) fn call(bench: &Bench<'_>, trial: &Trial<'_>, during: &(dyn Fn() + Sy
     if bench.abilities.calls.contains(Feature::LastError) && call.last_error != last_error {
         let fault = Fault::new(
             Check::LastError,
-            format!("the last error is {last_error}"),
+            format!("the last error must be {last_error}"),
             format!("the FFI reported {}", call.last_error),
         );
         trial.fail(fault, &Evidence::default());
@@ -112,7 +112,7 @@ impl Entries {
         let drift = || {
             Fault::new(
                 Check::Stack,
-                "the caller's ESP is the same for each call in a loop",
+                "the caller's ESP must be the same for each call in a loop",
                 format!("it drifts by {step:+} bytes a call"),
             )
         };
@@ -147,11 +147,13 @@ fn play_callee(trial: &Trial<'_>, entry: &Entry<'_>) -> Exit {
     };
     if served.is_err() {
         let fault = match arguments_arrived {
-            true => {
-                Fault::new(Check::Result, format!("the result goes {}", placement.result), "no valid pointer was there")
-            }
+            true => Fault::new(
+                Check::Result,
+                format!("the result must go {}", placement.result),
+                "no valid pointer was there",
+            ),
             false => {
-                Fault::new(Check::Argument, "an over-aligned argument goes by pointer", "no valid pointer was there")
+                Fault::new(Check::Argument, "an over-aligned argument must go by pointer", "no valid pointer was there")
             }
         };
         trial.fail(fault, &evidence);

@@ -24,6 +24,7 @@ pub(super) struct Evidence<'a> {
     /// The right pop, where a compiler gave it.
     pub(super) proper_pop: Option<i32>,
     pub(super) result: Option<&'a [u8]>,
+    pub(super) x87_depth: Option<u32>,
     pub(super) x87_leak: bool,
     pub(super) misalignment: u32,
 }
@@ -181,7 +182,8 @@ fn picture(trial: &Trial<'_>, evidence: &Evidence<'_>, proper_pop: i32) -> Vec<R
     });
     if let Some(ty) = &case.signature.result {
         let show = |image: &[u8]| value::show(ty, case.dialect, image);
-        let observed = evidence.result.map(show).unwrap_or_default();
+        let is_missing = evidence.x87_depth == Some(0) && matches!(placement.result, Return::St0(_));
+        let observed = evidence.result.map(show).or(is_missing.then(|| "empty".into())).unwrap_or_default();
         let place =
             if matches!(placement.result, Return::Memory(_)) { "memory".into() } else { placement.result.to_string() };
         rows.push(Row {
@@ -189,7 +191,7 @@ fn picture(trial: &Trial<'_>, evidence: &Evidence<'_>, proper_pop: i32) -> Vec<R
             holds: "result".into(),
             expected: show(case.result()),
             observed,
-            wrong: evidence.result.is_some(),
+            wrong: evidence.result.is_some() || is_missing,
         });
     }
     rows

@@ -133,7 +133,7 @@ fn with_callback<'t>(
         if served.is_err() {
             let fault = Fault::new(
                 Check::Argument,
-                "the callback's body gets its arguments and room for its result",
+                "the callback's body must get its arguments and room for its result",
                 "the FFI gave it a bad pointer",
             );
             trial.fail(fault, &Evidence::default());
@@ -150,7 +150,7 @@ fn with_callback<'t>(
         return Err(Refusal::Nonsense("its callback job succeeded without handing over a callback".into()));
     }
     if entered.into_inner() == 0 && first.observer.calls() > 0 {
-        first.fail(Fault::new(Check::Error, "the callback's body runs", "it never did"), &Evidence::default());
+        first.fail(Fault::new(Check::Error, "the callback's body must run", "it never did"), &Evidence::default());
     }
     Ok(())
 }

@@ -161,9 +161,9 @@ impl Inquiry<'_, '_> {
             let families: EnumSet<Class> = (alike | own).iter().map(Class::family).collect();
             let tried = classes(&|showing| showing != Showing::Untried);
             pattern.classes = ((families & tried) - (passing - failing)) | own;
-            // What cannot be tried goes with the majority, which keeps the wording short.
+            // What cannot be tried goes with a large majority, which keeps the wording short.
             for group in [Class::records(), !Class::records()] {
-                if 2 * (pattern.classes & group).len() > (tried & group).len() {
+                if 4 * (pattern.classes & group).len() > 3 * (tried & group).len() {
                     pattern.classes |= group - tried;
                 }
             }

@@ -117,7 +117,7 @@ impl<'a> Lab<'a> {
                     failure.fault.check,
                     failure.fault
                 );
-                callconv_abi::Fault::new(Check::Damage, "later calls work as before", observed).into()
+                callconv_abi::Fault::new(Check::Damage, "later calls must work as before", observed).into()
             }
         })
     }
