@@ -23,6 +23,12 @@ use output::Printout;
 /// Whatever keeps a subcommand from giving a verdict.
 type Outcome<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
+/// Goes through every outcome, and gives all the failures as one, so that none hides another.
+fn all_of(outcomes: impl IntoIterator<Item = Outcome<()>>) -> Outcome<()> {
+    let failures: Vec<String> = outcomes.into_iter().filter_map(|outcome| Some(outcome.err()?.to_string())).collect();
+    if failures.is_empty() { Ok(()) } else { Err(failures.join("\n").into()) }
+}
+
 fn main() -> ExitCode {
     let Arguments { subcommand, format } = Arguments::parse();
     let printout: Outcome<Printout> = match subcommand {

@@ -11,7 +11,7 @@ use crate::arguments::{Output, Replay, Search, Selftest};
 use crate::installation::Installation;
 use crate::output::{Printout, say};
 use crate::subject::Choice;
-use crate::{Outcome, calling, progress, recent, report};
+use crate::{Outcome, all_of, calling, progress, recent, report};
 
 pub fn run(choice: Choice, search: &Search, output: &Output) -> Outcome<Printout> {
     let mut options = options(search)?;
@@ -36,11 +36,11 @@ pub fn run(choice: Choice, search: &Search, output: &Output) -> Outcome<Printout
             .for_each(|()| say(format_args!("added {} to {}", count(listed, "known failure"), path.display())));
         // What cannot be repeated cannot be blessed.
         has_findings = report.findings.iter().any(|finding| finding.witness.is_some() && finding.when.is_none());
-        aftermath = aftermath.and(blessed.map_err(Into::into));
+        aftermath = all_of([aftermath, blessed.map_err(Into::into)]);
     }
     // Ctrl-C is the usual end of a hunt, but a gate that was cut short has given no verdict.
     if report.ending == Ending::Interrupted && report.conforms() && (search.time.is_none() || report.calls == 0) {
-        aftermath = aftermath.and(Err("interrupted before there was a verdict".into()));
+        aftermath = all_of([aftermath, Err("interrupted before there was a verdict".into())]);
     }
     Ok(Printout::new(report, has_findings).with_trouble(aftermath))
 }
@@ -86,7 +86,7 @@ fn keep(
         outcomes.extend(regressions.filter(is_new).map(|folder| Ok(saved.write(folder)?)));
     }
     outcomes.extend(output.reproducers.as_deref().map(|folder| report::write_reproducers(suite, report, folder)));
-    outcomes.into_iter().collect()
+    all_of(outcomes)
 }
 
 pub fn replay(replay: Replay) -> Outcome<Printout> {

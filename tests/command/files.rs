@@ -5,7 +5,7 @@ use std::os::unix::fs::symlink;
 
 use rstest::rstest;
 
-use crate::sandbox::{CALLCONV, DOUBLE_FAULT, DOUBLE_ID, Ran, Runnable, Sandbox, ids, sandbox};
+use crate::sandbox::{CALLCONV, DOUBLE_FAULT, DOUBLE_ID, Ran, Runnable, Sandbox, assert_holds, ids, sandbox};
 
 fn faulty_run() -> String {
     format!("run --sabotage {DOUBLE_FAULT} --dialect msvc --cases 300")
@@ -49,13 +49,14 @@ fn a_disk_too_full_for_a_worker_gives_no_verdict(sandbox: Sandbox) {
 
 // Permissions do not stop root, but a file in a folder's place stops everyone.
 #[rstest]
-#[case::report("--report file/report.json")]
-#[case::regressions("--regressions file/saved")]
-#[case::reproducers("--reproducers file/bugs")]
-#[case::known_failures("--expect file/known.toml --bless")]
-fn an_unusable_folder_is_named_and_the_findings_are_still_printed(sandbox: Sandbox, #[case] option: &str) {
+fn each_unusable_folder_is_named_and_the_findings_are_still_printed(sandbox: Sandbox) {
     sandbox.write("file", "");
-    let ran = sandbox.json(&format!("{} {option}", faulty_run())).refuses("cannot write file/");
+    let options =
+        "--report file/a.json --regressions file/saved --reproducers file/bugs --expect file/known.toml --bless";
+    let ran = sandbox.json(&format!("{} {options}", faulty_run())).exits(2);
+    for name in ["a.json", "saved", "bugs", "known.toml"] {
+        assert_holds(&ran.stderr, &format!("cannot write file/{name}"));
+    }
     assert_eq!(ids(&ran.report()), [DOUBLE_ID]);
 }
 

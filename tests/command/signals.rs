@@ -53,9 +53,12 @@ fn a_stopped_worker_is_no_hang(sandbox: Sandbox) {
 }
 
 #[rstest]
-fn a_killed_command_takes_even_a_stuck_worker_with_it(sandbox: Sandbox) {
+#[case::in_a_call("adapter.dll")]
+#[case::before_it_speaks("program.exe --ffi-arg stall")]
+fn a_killed_command_takes_even_a_stuck_worker_with_it(sandbox: Sandbox, #[case] ffi: &str) {
     sandbox.build_adapter("hold");
-    let run = Background::start_held(&sandbox, &format!("{RUN} --timeout 10h"));
+    sandbox.compile("program", "-o program.exe");
+    let run = Background::start_held(&sandbox, &format!("run --ffi {ffi} --timeout 10h"));
     let workers = run.workers();
     run.signal(Signal::SIGKILL);
     wait_until("the workers have ended", || !workers.iter().copied().any(is_running));

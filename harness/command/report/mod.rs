@@ -9,9 +9,9 @@ use callconv_suite::store::write_whole;
 use callconv_suite::{Error, Report, Subject, Suite};
 use serde::Deserialize;
 
-use crate::Outcome;
 use crate::arguments::Merge;
 use crate::output::{self, Printout, SCHEMA};
+use crate::{Outcome, all_of};
 
 mod html;
 mod junit;
@@ -41,8 +41,7 @@ impl FromStr for ReportFile {
 
 pub fn write_files(report: &Report, files: &[ReportFile]) -> Outcome<()> {
     let write = |file: &ReportFile| Ok(write_whole(&file.path, ((file.render)(report)? + "\n").as_bytes())?);
-    // All are tried before any failure is given.
-    files.iter().map(write).collect::<Vec<Outcome<()>>>().into_iter().collect()
+    all_of(files.iter().map(write))
 }
 
 pub fn write_reproducers(suite: &Suite<'_>, report: &Report, folder: &Path) -> Outcome<()> {
@@ -70,7 +69,7 @@ pub fn merge(merge: &Merge) -> Outcome<Printout> {
     let report = Report::merge(merge.shards.iter().map(|path| read(path)).collect::<Outcome<_>>()?)?;
     let (mut aftermath, has_findings) = (write_files(&report, &merge.report), !report.conforms());
     if report.ending == Ending::Interrupted && !has_findings {
-        aftermath = aftermath.and(Err("a shard was interrupted before there was a verdict".into()));
+        aftermath = all_of([aftermath, Err("a shard was interrupted before there was a verdict".into())]);
     }
     Ok(Printout::new(report, has_findings).with_trouble(aftermath))
 }

@@ -61,7 +61,7 @@ pub enum Answer {
     },
 }
 
-/// A running worker. It is killed when this is dropped.
+/// A running worker. It is killed when this is dropped, and on Linux when the thread that started it ends.
 #[derive(Debug)]
 pub struct Worker<'a> {
     launcher: Launcher,
@@ -120,6 +120,8 @@ impl<'a> Worker<'a> {
             // In a group of its own it does not get the terminal's Ctrl-C, which would look like a crash.
             #[cfg(unix)]
             std::os::unix::process::CommandExt::process_group(&mut command, 0);
+            #[cfg(target_os = "linux")]
+            end_with_this_thread(&mut command);
             #[cfg(windows)]
             std::os::windows::process::CommandExt::creation_flags(&mut command, 0x200);
             Ok((command.spawn()?, reader))
@@ -216,6 +218,25 @@ impl<'a> Worker<'a> {
         }
         let reason = reason.lines().map(printable).collect::<Vec<_>>().join("\n");
         Error::Adapter { subject: self.launcher.name.clone(), reason }
+    }
+}
+
+/// A worker ends by itself when its input closes, but a runtime that is stuck before it loads our DLL does not.
+#[cfg(target_os = "linux")]
+fn end_with_this_thread(command: &mut Command) {
+    use std::ffi::{c_int, c_ulong};
+
+    const PR_SET_PDEATHSIG: c_int = 1;
+    const SIGKILL: c_ulong = 9;
+    unsafe extern "C" {
+        fn prctl(option: c_int, ...) -> c_int;
+    }
+    // SAFETY: between fork and exec this makes one system call, which takes no lock and touches no memory.
+    unsafe {
+        std::os::unix::process::CommandExt::pre_exec(command, || {
+            prctl(PR_SET_PDEATHSIG, SIGKILL);
+            Ok(())
+        });
     }
 }
 

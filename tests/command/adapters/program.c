@@ -22,6 +22,10 @@ static const char *call(const char *request)
 int main(int count, char **arguments)
 {
     const char *habit = arguments[count - 1], *answer = "callconv 1\nname tiny\ncalls cdecl\n";
+    if (!strcmp(habit, "stall")) {
+        fclose(fopen("held", "w"));
+        Sleep(INFINITE);
+    }
     const char *(*exchange)(const char *) =
         (void *)GetProcAddress(LoadLibraryW(_wgetenv(L"CALLCONV_DLL")), "callconv_exchange");
     if (!strcmp(habit, "die")) {
