@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use callconv_suite::report::{Ending, count};
-use callconv_suite::store::{Expectations, Saved};
+use callconv_suite::store::{Expectations, Origin, Saved};
 use callconv_suite::worker::worker_path;
 use callconv_suite::{Options, Report, Shard, Subject, Suite};
 
@@ -75,7 +75,7 @@ fn keep(
     regressions: Option<&Path>,
 ) -> Outcome<()> {
     let mut outcomes = vec![report::write_files(report, &output.report)];
-    let origin = (!report.conforms()).then(|| choice.origin(report)).unwrap_or_default();
+    let origin = if report.conforms() { Origin::default() } else { choice.origin(report) };
     for saved in report.findings.iter().filter_map(|finding| Some(Saved::new(finding.entry()?, origin.clone()))) {
         outcomes.push(recent::remember(&saved, choice));
         // A file that is already there may hold someone's comments.

@@ -50,7 +50,11 @@ fn a_loaded_machine_is_no_hang(sandbox: Sandbox) {
     let mut command = sandbox.command("run --cases 400 --jobs 16 --timeout 200ms");
     let output = std::thread::scope(|scope| {
         for _ in 0..4 * std::thread::available_parallelism().unwrap().get() {
-            scope.spawn(|| while !is_over.load(Relaxed) {});
+            scope.spawn(|| {
+                while !is_over.load(Relaxed) {
+                    std::hint::spin_loop()
+                }
+            });
         }
         let output = command.output();
         is_over.store(true, Relaxed);

@@ -2,6 +2,7 @@
 
 use callconv_abi::{Check, Fault};
 use callconv_cases::{Case, Condition};
+use callconv_engine::ledger::{CAPACITY, Outcome};
 use callconv_engine::wire::{Compiled, Failure, Verdict};
 
 use super::Run;
@@ -64,7 +65,7 @@ impl Run<'_> {
         }
 
         let culprit = self.suite.find_culprit(suspect.leg, suspect.first, suspect.index, suspect.skip)?;
-        let earlier = culprit.filter(|culprit| *culprit < suspect.index);
+        let mut earlier = culprit.filter(|culprit| *culprit < suspect.index);
         if let Some(culprit) = earlier.map(|index| suspect.leg.course.case(index)) {
             let is_known = |cause: &&mut Cause| cause.condition.matches(&culprit);
             if let Some(cause) = self.causes.iter_mut().find(is_known) {
@@ -78,6 +79,8 @@ impl Run<'_> {
             // A failure that has been accounted for may have ruined the heap, in a way that does not repeat.
             self.report.restarted_workers += 1;
             return Ok(Blame::Elsewhere);
+        } else if culprit.is_none() && self.wears_out(suspect)? {
+            earlier = Some(suspect.first);
         } else if suspect.vanished && culprit.is_none() {
             self.note_killed_worker()?;
             return Ok(Blame::Elsewhere);
@@ -102,6 +105,24 @@ impl Run<'_> {
             None => self.add_finding(Finding::unrepeatable(&case, fault), false),
         }
         Ok(Blame::Fluke)
+    }
+
+    /// Whether the same cases fail in the same way at about the same point, again in one that passes alone.
+    /// A leak does that: just where the memory runs out differs from one process to the next.
+    fn wears_out(&self, &Suspect { leg, first, index, check, skip, .. }: &Suspect<'_>) -> Result<bool, Error> {
+        // Only the probe has cases beyond the end of any chunk.
+        if !matches!(leg.witness, Witness::Probe) || index == first {
+            return Ok(false);
+        }
+        let failure_in = |cases| {
+            let records = self.suite.explore(leg, cases, skip)?.records;
+            Ok::<_, Error>(records.iter().position(|record| record.outcome == Outcome::Failed(check)))
+        };
+        let length = ((index - first) * 5 / 4 + 1).min(CAPACITY as u64);
+        let Some(again) = failure_in(first..first + length)?.map(|position| first + position as u64) else {
+            return Ok(false);
+        };
+        Ok(failure_in(again..again + 1)?.is_none())
     }
 
     /// Tries the case alone. If it fails, it joins a cause or becomes a finding.
