@@ -51,6 +51,7 @@ fn the_live_faults_of_real_ffis_are_found_shrunk_and_confirmed(
 ) {
     // The user's own cache holds what `ci/setup` installed, and the FFIs once they are built.
     let mut validate = std::process::Command::new(source("ci/validate"));
+    validate.env("CALLCONV_PROGRAM", env!("CARGO_BIN_EXE_callconv"));
     let report = validate.args([ffi, "--dialect", dialect.name(), "--format", "json"]).ran().exits(1).report();
     assert!(report.findings.len() <= 25, "{report}");
     let is_found = |(direction, prototype): &&LiveFault| {

@@ -12,7 +12,7 @@ use crate::adapter::{Core, DllFfi, Ffi};
 use crate::course::Course;
 use crate::ledger::{Ledger, Outcome, Record};
 use crate::run::{Bench, Observer, Recorders, Unusable, drills};
-use crate::wire::{Adapter, Compiled, Failure, Job, LEDGER_VARIABLE, Reply, Request, Setup, Verdict};
+use crate::wire::{Adapter, Compiled, Failure, Job, LEDGER_VARIABLE, NOT_DECLARED, Reply, Request, Setup, Verdict};
 use crate::{broken, watchdog};
 
 /// An adapter may put details in its reasons; past this many, the rest count as one.
@@ -159,10 +159,10 @@ fn explore(
 fn out_of_scope(course: &Course, case: &Case) -> Option<String> {
     let scope = &course.scope;
     if scope.features(case.direction, case.scenario).is_disjoint(Feature::CONVENTIONS) {
-        return Some(format!("not declared: {}s", case.direction));
+        return Some(format!("{NOT_DECLARED}{}s", case.direction));
     }
     match scope.missing(case).iter().next() {
-        Some(feature) => Some(format!("not declared: {feature}")),
+        Some(feature) => Some(format!("{NOT_DECLARED}{feature}")),
         None => (!scope.rules.promise(&case.signature)).then(|| "the dialects differ".to_owned()),
     }
 }

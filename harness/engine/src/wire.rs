@@ -12,6 +12,9 @@ use crate::course::Course;
 /// The environment variable that makes a process a worker. It holds the path of its [ledger](crate::ledger).
 pub const LEDGER_VARIABLE: &str = "CALLCONV_LEDGER";
 
+/// How the reason starts for a case that needs something which the adapter did not declare.
+pub const NOT_DECLARED: &str = "not declared: ";
+
 /// What a worker is to test.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Adapter {

@@ -10,7 +10,7 @@ pub enum Error {
     Adapter { subject: String, reason: String },
     #[error(transparent)]
     Compiler(#[from] callconv_compile::Error),
-    #[error("the {0} fixtures were not built, because that dialect's compiler was missing when callconv was built")]
+    #[error("the {0} fixtures were not built; install {compiler}, then build callconv afresh", compiler = if *.0 == callconv_abi::Dialect::Gnu { "MinGW's gcc and g++" } else { "clang 19 with lld, or cl" })]
     NotBuilt(callconv_abi::Dialect),
     #[error(
         "callconv's own model disagrees with {compiler}, so it cannot judge this; please report it:\n  {prototype}\n  {fault}"

@@ -30,7 +30,7 @@ const ENDLESS: u64 = 1 << 56;
 pub(crate) enum Witness {
     Probe,
     BuiltIn(Dialect),
-    NewlyCompiled(Compilers),
+    NewlyCompiled(Box<Compilers>),
 }
 
 #[derive(Debug)]
@@ -105,7 +105,7 @@ impl Suite<'_> {
             let compiled = CompiledCourse { corpus, dialect, length: ENDLESS, cases_each: 4, both_ways };
             return Ok(vec![leg(
                 compilers.name(),
-                Witness::NewlyCompiled(compilers),
+                Witness::NewlyCompiled(compilers.into()),
                 scope,
                 asked.unwrap_or(NEWLY_COMPILED),
                 Some(compiled),

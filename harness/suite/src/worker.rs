@@ -192,7 +192,9 @@ impl<'a> Worker<'a> {
             glances = glances.map(|left| left - 1);
             if glances == Some(0) {
                 let seconds = (GLANCE * START_GLANCES).as_secs();
-                return Err(self.unusable(format!("it did not say what it supports within {seconds} s")));
+                return Err(self.unusable(format!(
+                    "it did not say what it supports within {seconds} s; a runtime needs --ffi-arg SCRIPT"
+                )));
             }
         }
     }

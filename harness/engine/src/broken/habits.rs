@@ -44,10 +44,10 @@ fn through_entry(call: &mut Call<'_>, proceed: Proceed<'_>, spoil: impl Fn(&mut 
         *outcome = proceed(call);
         spoil(entry.exit());
     });
+    let entry = entry.map_err(|error| Refusal::Nonsense(error.to_string()))?;
     // SAFETY: the probe ignores its argument.
-    entry
-        .map_err(|error| Refusal::Nonsense(error.to_string()))
-        .and_then(|entry| unsafe { enter(entry.address(), 0) })?;
+    unsafe { enter(entry.address(), 0) }?;
+    drop(entry);
     job.into_inner().unwrap_or_else(PoisonError::into_inner).2
 }
 

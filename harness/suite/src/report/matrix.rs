@@ -110,7 +110,7 @@ impl Table {
         Check::ALL.into_iter().filter(is_shown).collect()
     }
 
-    /// The heading, and then a row for each cell.
+    /// The heading, and then a row for each cell that is supported at all. The report's remarks count the rest.
     pub fn rows(&self) -> Vec<Vec<String>> {
         let checks = self.checks();
         let any_unrun = self.cells.iter().any(|cell| cell.judged() < cell.total());
@@ -121,6 +121,6 @@ impl Table {
             let unrun = any_unrun.then(|| (cell.total() - cell.judged()).to_string());
             start.into_iter().chain(checks.iter().map(|check| cell.under(*check))).chain(unrun).collect()
         };
-        [heading].into_iter().chain(self.cells.iter().map(row)).collect()
+        [heading].into_iter().chain(self.cells.iter().filter(|cell| cell.unsupported < cell.total()).map(row)).collect()
     }
 }

@@ -20,7 +20,7 @@ pub(crate) use matrix::Tally;
 pub use matrix::{Cell, Table};
 pub use text::{columns, count, printable};
 
-/// What came of a run. It holds no times, so the same run gives the same report.
+/// What came of a run. It holds no times.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Report {
     /// What was tested.

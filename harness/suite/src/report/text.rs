@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use callconv_engine::wire::NOT_DECLARED;
+
 use super::{Cleanup, Ending, Known, Reaction, Report, Standing};
 
 /// Rows of text in aligned columns.
@@ -65,11 +67,20 @@ impl Report {
     /// What is worth knowing beside the findings, a sentence each.
     pub fn remarks(&self) -> Vec<String> {
         let mut remarks: Vec<String> = self.cleanup.iter().map(ToString::to_string).collect();
-        remarks.extend(
-            self.unsupported_reasons
-                .iter()
-                .map(|(reason, cases)| format!("{} not run: {reason}", count(*cases, "case"))),
-        );
+        let (mut undeclared, mut undeclared_cases) = (Vec::new(), 0);
+        for (reason, cases) in &self.unsupported_reasons {
+            match reason.strip_prefix(NOT_DECLARED) {
+                Some(feature) => {
+                    undeclared.push(feature);
+                    undeclared_cases += cases;
+                }
+                None => remarks.push(format!("{} not run: {reason}", count(*cases, "case"))),
+            }
+        }
+        if !undeclared.is_empty() {
+            let cases = count(undeclared_cases, "case");
+            remarks.push(format!("{cases} of the fixtures not run: {NOT_DECLARED}{}", undeclared.join(", ")));
+        }
         remarks.extend(
             (self.skipped > 0).then(|| {
                 format!("{} skipped, which would have repeated a crash or a hang", count(self.skipped, "case"))

@@ -121,14 +121,11 @@ impl<'a> Run<'a> {
         if let Subject::Ffi { sabotage: Some(sabotage), .. } = &suite.subject {
             report.subject += &format!(", with the fault {sabotage}");
         }
-        if !suite.is_foreign() && suite.options.compiler.is_none() {
+        if suite.options.compiler.is_none() {
             let missing = callconv_abi::Dialect::ALL
                 .into_iter()
                 .filter(|dialect| callconv_fixtures::compiler(*dialect).is_none());
-            report.notes.extend(
-                missing
-                    .map(|dialect| format!("not run: the {dialect} fixtures were not built, for want of a compiler")),
-            );
+            report.notes.extend(missing.map(|dialect| format!("not run: {}", Error::NotBuilt(dialect))));
         }
         Ok(Self {
             suite,
@@ -199,7 +196,7 @@ impl<'a> Run<'a> {
                 Verdict::Passed => (Reaction::Absorbs, String::new()),
                 Verdict::Declined(_) if try_alone(&right)? != Verdict::Passed => continue,
                 Verdict::Declined(message) => (Reaction::Detects, message),
-                Verdict::Failed(failure) => (Reaction::Corrupted, failure.fault.observed),
+                Verdict::Failed(failure) => (Reaction::Corrupted, failure.fault.to_string()),
             };
             self.report.cleanup.push(Cleanup { declared, actual, reaction, detail });
         }
