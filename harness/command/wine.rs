@@ -13,6 +13,9 @@ use crate::output::say;
 
 pub const PROGRAM: &str = "wine";
 
+/// The file that marks a prefix as complete.
+const READY: &str = "ready";
+
 const INSTALL: &str =
     "sudo dpkg --add-architecture i386 && sudo apt-get update && sudo apt-get install wine wine32:i386";
 
@@ -43,40 +46,42 @@ pub fn prepare(cache: &Path, shim_folder: &Path) -> Outcome<Vec<(OsString, OsStr
         // Wine reads file names in the locale's encoding, and a CI job often sets none.
         ("LC_ALL".into(), "C.UTF-8".into()),
     ];
-    let (ready, lock_path) = (prefix.join("ready"), cache.join("wine.lock"));
-    if ready.exists() {
-        return Ok(environment);
+    if !prefix.join(READY).exists() {
+        create_prefix(&prefix, &environment)?;
     }
+    // Debian's server ends with its last program, so each new worker would pay for a cold start. This one waits a
+    // little. It does nothing if a server is running.
+    run("wineserver", &["--persistent=2"], &environment);
+    Ok(environment)
+}
+
+fn create_prefix(prefix: &Path, environment: &[(OsString, OsString)]) -> Outcome<()> {
+    let (ready, lock_path) = (prefix.join(READY), prefix.with_extension("lock"));
     let lock = File::create(&lock_path).map_err(Error::io("write", &lock_path))?;
     lock.lock().map_err(Error::io("lock", &lock_path))?;
-    if !ready.exists() {
-        say(format_args!("creating a Wine prefix in {}", prefix.display()));
-        // Whatever is there was left by a run that was killed.
-        let _ = fs::remove_dir_all(&prefix);
-        let run = |program: &str, arguments: &[&str]| {
-            let mut command = Command::new(program);
-            command
-                .args(arguments)
-                .envs(environment.iter().cloned())
-                .env_remove("DISPLAY")
-                .env_remove("WAYLAND_DISPLAY");
-            command
-                .stdin(Stdio::null())
-                .stdout(Stdio::null())
-                .stderr(Stdio::null())
-                .status()
-                .is_ok_and(|status| status.success())
-        };
-        if !run(PROGRAM, &["wineboot", "--init"]) {
-            return Err(format!(
-                "Wine could not create {}; if its 32-bit half is missing, install it with: {INSTALL}",
-                prefix.display()
-            )
-            .into());
-        }
-        // The registry reaches the disk when the server ends.
-        run("wineserver", &["--wait"]);
-        File::create(&ready).map_err(Error::io("write", &ready))?;
+    if ready.exists() {
+        return Ok(());
     }
-    Ok(environment)
+    say(format_args!("creating a Wine prefix in {}", prefix.display()));
+    // Whatever is there was left by a run that was killed.
+    let _ = fs::remove_dir_all(prefix);
+    if !run(PROGRAM, &["wineboot", "--init"], environment) {
+        let prefix = prefix.display();
+        return Err(format!(
+            "Wine could not create {prefix}; if its 32-bit half is missing, install it with: {INSTALL}"
+        )
+        .into());
+    }
+    // The registry reaches the disk when the server ends.
+    run("wineserver", &["--wait"], environment);
+    File::create(&ready).map_err(Error::io("write", &ready))?;
+    Ok(())
+}
+
+/// Whether one of Wine's own programs succeeded.
+fn run(program: &str, arguments: &[&str], environment: &[(OsString, OsString)]) -> bool {
+    let mut command = Command::new(program);
+    command.args(arguments).envs(environment.iter().cloned()).env_remove("DISPLAY").env_remove("WAYLAND_DISPLAY");
+    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
+    command.status().is_ok_and(|status| status.success())
 }
