@@ -154,6 +154,6 @@ pub struct SabotageInfo {
     pub name: String,
     /// A dialect in which it is a fault.
     pub dialect: Dialect,
-    /// The check that must catch it.
-    pub check: Check,
+    /// The checks that may rightly catch it.
+    pub checks: Vec<Check>,
 }

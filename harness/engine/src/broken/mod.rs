@@ -70,9 +70,12 @@ fn all() -> impl Iterator<Item = &'static Sabotage> {
 }
 
 pub(crate) fn list() -> Vec<SabotageInfo> {
-    all()
-        .map(|sabotage| SabotageInfo { name: sabotage.name.into(), dialect: sabotage.dialect, check: sabotage.check })
-        .collect()
+    let describe = |&Sabotage { name, dialect, check, ref harm }: &Sabotage| {
+        // A misread call may still land every argument. The core's own ESP check then reports the wrong size.
+        let by_its_own_check = matches!(harm, Harm::Lie(Direction::Call, _)).then_some(Check::Error);
+        SabotageInfo { name: name.into(), dialect, checks: [check].into_iter().chain(by_its_own_check).collect() }
+    };
+    all().map(describe).collect()
 }
 
 /// An FFI with one fault added.

@@ -8,7 +8,7 @@ use callconv_engine::wire::{Adapter, Job, Reply};
 
 use super::{Drill, Selftest, Task};
 use crate::worker::{Answer, Launcher};
-use crate::{Control, Error, Options, Subject, Suite};
+use crate::{Control, Error, Finding, Options, Subject, Suite};
 
 /// Two faults with the same convention, direction and check.
 const TWO_FAULTS: &str = "callback-pops-half-a-slot-for-a-short,callback-pops-4-more-for-a-double";
@@ -31,9 +31,9 @@ pub(super) fn tasks<'a>(suite: &'a Suite<'a>, drifting: &Launcher) -> Result<Vec
     let program = Subject::Ffi { launcher: drifting.clone(), adapter: Adapter::Host, sabotage: None };
     let any_dialect = callconv_fixtures::dialects().last().unwrap_or(Dialect::Msvc);
     let mut tasks: Vec<_> =
-        sabotages.iter().map(|it| task(&it.name, on_core(&it.name), it.dialect, vec![it.check])).collect();
+        sabotages.iter().map(|it| task(&it.name, on_core(&it.name), it.dialect, it.checks.clone())).collect();
     tasks.push(task("program-whose-esp-drifts", program, any_dialect, vec![Check::Stack]));
-    tasks.push(task("two-faults-in-one-convention", on_core(TWO_FAULTS), any_dialect, vec![Check::Stack; 2]));
+    tasks.push(task("two-faults-in-one-convention", on_core(TWO_FAULTS), any_dialect, vec![Check::Stack]));
     Ok(tasks)
 }
 
@@ -47,7 +47,11 @@ fn run(outer: &Suite<'_>, name: &str, subject: Subject, dialect: Dialect, checks
     }
     outer.control.check()?;
     let defaults = Options::default();
-    let most_findings = if checks.len() == 1 { 1 } else { defaults.most_findings };
+    let faults = match &subject {
+        Subject::Ffi { sabotage: Some(names), .. } => names.split(',').count(),
+        _ => 1,
+    };
+    let most_findings = if faults == 1 { 1 } else { defaults.most_findings };
     let options = Options {
         seed: outer.options.seed,
         jobs: NonZeroUsize::MIN,
@@ -57,14 +61,14 @@ fn run(outer: &Suite<'_>, name: &str, subject: Subject, dialect: Dialect, checks
     };
     let control = Control::default();
     let report = Suite { subject, options, control: &control, ..outer.clone() }.run()?;
-    let found: Vec<Check> = report.findings.iter().map(|finding| finding.check).collect();
+    let is_right = |finding: &Finding| checks.contains(&finding.check) && finding.when.is_some();
     let titles: Vec<String> = report.findings.iter().map(|finding| finding.title()).collect();
     let drill = Drill {
         kind: "ffi",
         name: name.to_owned(),
-        caught: found == checks && report.findings.iter().all(|finding| finding.when.is_some()),
+        caught: report.findings.len() == faults && report.findings.iter().all(is_right),
         diagnosis: if titles.is_empty() { "nothing was noticed".into() } else { titles.join("; ") },
-        survived: Some(control.first_finding_at.load(Relaxed)).filter(|_| !found.is_empty()).or(Some(report.cases)),
+        survived: Some(control.first_finding_at.load(Relaxed)).filter(|_| !report.conforms()).or(Some(report.cases)),
     };
     Ok(drill.into())
 }
