@@ -10,6 +10,7 @@
 //! | work on registers and stack bytes | [`raw`] |
 //!
 //! ```
+//! # #[cfg(all(windows, target_arch = "x86"))] {
 //! use callconv_thunk::abi::{Convention, Dialect, Scalar::I32, Signature};
 //! use callconv_thunk::{Library, Plan, argument};
 //!
@@ -23,6 +24,7 @@
 //!     plan.call(mul_div, &[argument(&6), argument(&7), argument(&2)], (&raw mut result).cast())?;
 //! }
 //! assert_eq!(result, 21);
+//! # }
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 #![cfg(all(windows, target_arch = "x86"))]
