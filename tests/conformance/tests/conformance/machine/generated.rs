@@ -64,10 +64,11 @@ fn call_the_callee(rig: Rig, number: u64, case: &Case) {
         (leaves(case, &received.signature.arguments), leaves(case, &signature.result));
     let (arguments, result) =
         (fields(&argument_leaves, &received.values), fields(&result_leaves, &[case.result().into()]));
-    let mut callee = rig.library.find(&format!("f{number}"), signature, rig.dialect).unwrap();
-    if signature.method {
-        callee = rig.function_at(callee, "void *f(void)").call(&[]);
-    }
+    let callee = if signature.method {
+        rig.function_at(rig.library.export(&format!("g{number}")).unwrap(), "void *f(void)").call(&[])
+    } else {
+        rig.library.find(&format!("f{number}"), signature, rig.dialect).unwrap()
+    };
     let pointers: Vec<_> = case.values[..signature.arguments.len()].iter().map(|value| value.as_ptr()).collect();
     let before = [inverted(&arguments), result.clone()].concat();
     let slots = rig.library.export("slots").unwrap() as *mut Slot;
