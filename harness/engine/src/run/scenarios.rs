@@ -2,8 +2,8 @@
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use std::sync::{Mutex, OnceLock};
-use std::time::{Duration, Instant};
+use std::sync::{Condvar, Mutex, OnceLock, PoisonError};
+use std::time::Duration;
 
 use callconv_abi::{Check, Fault, Scalar, Signature};
 use callconv_cases::{Case, Dice, Direction, Scenario};
@@ -34,9 +34,9 @@ pub(super) fn call(
         Scenario::LargeFrame => calls::call(bench, &trial, &|| _ = (bench.uses_stack)(64)),
         Scenario::Threads => {
             let siblings: Vec<Case> = (0..THREADS).map(|number| sibling(case, number)).collect();
-            let inside = AtomicUsize::new(0);
+            let meeting = Meeting::default();
             on_threads(bench, recorder, &|number| {
-                calls::call(bench, &Trial::new(&siblings[number], recorder, observer)?, &|| meet(&inside))
+                calls::call(bench, &Trial::new(&siblings[number], recorder, observer)?, &|| meeting.attend())
             })
         }
         // A call, a callback from inside it, and from inside that the same call with other values.
@@ -72,8 +72,8 @@ pub(super) fn callback(
             let siblings: Vec<Case> = (0..THREADS).map(|number| sibling(case, number)).collect();
             let trials =
                 siblings.iter().map(|case| Trial::new(case, recorder, observer)).collect::<Result<Vec<_>, _>>()?;
-            let inside = AtomicUsize::new(0);
-            with_callback(bench, &|| &trials[NUMBER.get()], &|| meet(&inside), &mut |callback| {
+            let meeting = Meeting::default();
+            with_callback(bench, &|| &trials[NUMBER.get()], &|| meeting.attend(), &mut |callback| {
                 let run = |number: usize| {
                     NUMBER.set(number);
                     callbacks::enter_at_each_alignment(&trials[number], callback);
@@ -188,10 +188,9 @@ fn on_threads(
     recorder: Partner<'_>,
     work: &(dyn Fn(usize) -> Result<(), Refusal> + Sync),
 ) -> Result<(), Refusal> {
-    let (outcome, started) = (Mutex::new(Ok(())), std::sync::Barrier::new(THREADS));
+    let outcome = Mutex::new(Ok(()));
     let run = |number| {
         recorder.inspect(|_| bench.commit_stack());
-        started.wait();
         if let (Err(refusal), Ok(mut outcome)) = (work(number), outcome.lock()) {
             *outcome = Err(refusal);
         }
@@ -203,11 +202,20 @@ fn on_threads(
     outcome.into_inner().unwrap_or(Ok(()))
 }
 
-/// Waits until every thread is inside the FFI at once, so that shared state shows without any luck.
-fn meet(inside: &AtomicUsize) {
-    let start = Instant::now();
-    inside.fetch_add(1, SeqCst);
-    while inside.load(SeqCst) < THREADS && start.elapsed() < RENDEZVOUS {
-        std::thread::yield_now();
+/// Holds threads until all are inside the FFI at once, so that shared state shows without any luck.
+#[derive(Default)]
+struct Meeting {
+    arrived: Mutex<usize>,
+    changed: Condvar,
+}
+
+impl Meeting {
+    fn attend(&self) {
+        let mut arrived = self.arrived.lock().unwrap_or_else(PoisonError::into_inner);
+        *arrived += 1;
+        if *arrived == THREADS {
+            self.changed.notify_all();
+        }
+        drop(self.changed.wait_timeout_while(arrived, RENDEZVOUS, |arrived| *arrived < THREADS));
     }
 }
