@@ -10,20 +10,25 @@
 #define LIBFFI_VERSION "(version unknown)"
 #endif
 
-/* libffi's manual rules out unions, bitfields, packing and vectors, and leaves promotion to the caller. It has no
- * notion of a method, a last error or a symbol. */
-#define FEATURES "cdecl stdcall fastcall thiscall bool enum int64 float long-double struct array" \
-                 " variadic variadic-struct nested threads\n"
+/* libffi's manual rules out bitfields, packing, vectors and variadic closures, and leaves promotion to the caller.
+ * It has no notion of a method, a last error or a symbol. A call's result needs room for an ffi_arg. */
+#define FEATURES "cdecl stdcall fastcall thiscall bool enum int64 float long-double struct union array nested threads"
 
 const char *callconv_describe(void)
 {
-    return CALLCONV_VERSION_LINE "name libffi " LIBFFI_VERSION "\n" "calls " FEATURES "callbacks " FEATURES;
+    return CALLCONV_VERSION_LINE "name libffi " LIBFFI_VERSION "\n"
+           "calls " FEATURES " variadic variadic-struct reuse\n"
+           "callbacks " FEATURES "\n"
+           "room word\n";
 }
 
 /* A prepared signature, and the memory behind it. */
 struct prepared {
     ffi_cif cif;
+    ffi_abi abi;
     struct block { struct block *next; } *blocks;
+    /* A struct that is used twice is one ffi_type, as it would be in any program. */
+    struct record { const callconv_type *source; ffi_type *type; struct record *next; } *records;
 };
 
 static void *allocate(struct prepared *prepared, size_t size)
@@ -45,10 +50,69 @@ static enum callconv_status release(struct prepared *prepared, enum callconv_sta
     return status;
 }
 
-/* As the manual advises, an array is as many members as it has elements. */
-static unsigned element_count(const callconv_member *member)
+/* A struct type whose elements are still to be filled in. */
+static ffi_type *new_struct(struct prepared *prepared, unsigned count)
 {
-    return member->count ? member->count : 1;
+    ffi_type *type = allocate(prepared, sizeof *type + (count + 1) * sizeof(ffi_type *));
+    type->type = FFI_TYPE_STRUCT;
+    type->elements = (ffi_type **)(type + 1);
+    return type;
+}
+
+static ffi_type *convert(struct prepared *prepared, const callconv_type *type);
+
+/* The manual has an array as a struct type of its own, with a member for each element. */
+static ffi_type *convert_member(struct prepared *prepared, const callconv_member *member)
+{
+    ffi_type *element = convert(prepared, member->type);
+    if (!member->count)
+        return element;
+    ffi_type *array = new_struct(prepared, member->count);
+    for (unsigned e = 0; e < member->count; e++)
+        array->elements[e] = element;
+    return array;
+}
+
+static ffi_type *convert_struct(struct prepared *prepared, const callconv_type *type)
+{
+    ffi_type *record = new_struct(prepared, type->member_count);
+    for (unsigned m = 0; m < type->member_count; m++)
+        record->elements[m] = convert_member(prepared, &type->members[m]);
+    return record;
+}
+
+/* The manual has a union as a struct of one element, with the largest size and alignment among its members.
+ * ffi_prep_cif lays each of those out. If it cannot, the size stays 0 and it refuses the union in turn. */
+static ffi_type *convert_union(struct prepared *prepared, const callconv_type *type)
+{
+    ffi_type *record = new_struct(prepared, 1);
+    for (unsigned m = 0; m < type->member_count; m++) {
+        ffi_type *member = convert_member(prepared, &type->members[m]);
+        ffi_cif layout;
+        if (ffi_prep_cif(&layout, prepared->abi, 0, member, NULL) != FFI_OK)
+            return new_struct(prepared, 0);
+        if (member->size > record->size) {
+            record->size = member->size;
+            record->elements[0] = member;
+        }
+        if (member->alignment > record->alignment)
+            record->alignment = member->alignment;
+    }
+    record->size = (record->size + record->alignment - 1) / record->alignment * record->alignment;
+    return record;
+}
+
+static ffi_type *convert_record(struct prepared *prepared, const callconv_type *type)
+{
+    for (struct record *earlier = prepared->records; earlier; earlier = earlier->next)
+        if (earlier->source == type)
+            return earlier->type;
+    struct record *record = allocate(prepared, sizeof *record);
+    record->source = type;
+    record->type = type->kind == CALLCONV_UNION ? convert_union(prepared, type) : convert_struct(prepared, type);
+    record->next = prepared->records;
+    prepared->records = record;
+    return record->type;
 }
 
 static ffi_type *convert(struct prepared *prepared, const callconv_type *type)
@@ -68,27 +132,27 @@ static ffi_type *convert(struct prepared *prepared, const callconv_type *type)
     case CALLCONV_FLOAT: return &ffi_type_float;
     case CALLCONV_DOUBLE: return &ffi_type_double;
     case CALLCONV_LONG_DOUBLE: return type->size == sizeof(double) ? &ffi_type_double : &ffi_type_longdouble;
-    default: break;
+    default: return convert_record(prepared, type);
     }
-    unsigned count = 0;
-    for (unsigned m = 0; m < type->member_count; m++)
-        count += element_count(&type->members[m]);
-    ffi_type *record = allocate(prepared, sizeof *record + (count + 1) * sizeof(ffi_type *));
-    ffi_type **next = record->elements = (ffi_type **)(record + 1);
-    record->type = FFI_TYPE_STRUCT;
-    for (unsigned m = 0; m < type->member_count; m++) {
-        ffi_type *element = convert(prepared, type->members[m].type);
-        for (unsigned e = 0; e < element_count(&type->members[m]); e++)
-            *next++ = element;
+}
+
+/* The manual has a narrow integer result widened to a whole ffi_arg, by ffi_call and by a closure's body. */
+static int widen(const ffi_type *type, const void *narrow, ffi_arg *wide)
+{
+    switch (type->type) {
+    case FFI_TYPE_SINT8: *wide = *(const signed char *)narrow; return 1;
+    case FFI_TYPE_UINT8: *wide = *(const unsigned char *)narrow; return 1;
+    case FFI_TYPE_SINT16: *wide = *(const short *)narrow; return 1;
+    case FFI_TYPE_UINT16: *wide = *(const unsigned short *)narrow; return 1;
+    default: return 0;
     }
-    return record;
 }
 
 static int prepare(struct prepared *prepared, callconv_request *request)
 {
     static const ffi_abi abis[] = {FFI_DEFAULT_ABI, FFI_STDCALL, FFI_FASTCALL, FFI_THISCALL};
     const callconv_signature *signature = &request->signature;
-    ffi_abi abi = abis[signature->convention];
+    ffi_abi abi = prepared->abi = abis[signature->convention];
     ffi_type *result = convert(prepared, signature->result);
     ffi_type **arguments = allocate(prepared, signature->count * sizeof *arguments);
     for (unsigned a = 0; a < signature->count; a++)
@@ -104,7 +168,13 @@ enum callconv_status callconv_call(callconv_request *request)
     struct prepared prepared = {0};
     if (!prepare(&prepared, request))
         return release(&prepared, CALLCONV_DECLINED);
-    ffi_call(&prepared.cif, request->target, request->result, request->arguments);
+    for (unsigned turn = 0; turn < request->repeat; turn++) {
+        ffi_arg wide;
+        ffi_call(&prepared.cif, request->target, request->result, request->arguments);
+        request->message = "ffi_call did not widen the result to an ffi_arg";
+        if (widen(prepared.cif.rtype, request->result, &wide) && wide != *(ffi_arg *)request->result)
+            return release(&prepared, CALLCONV_ERROR);
+    }
     return release(&prepared, CALLCONV_DONE);
 }
 
@@ -112,13 +182,7 @@ static void on_callback(ffi_cif *cif, void *result, void **arguments, void *data
 {
     callconv_request *request = data;
     request->handle(request, arguments, result);
-    /* The manual has a closure widen a narrow integer result to a whole ffi_arg. */
-    switch (cif->rtype->type) {
-    case FFI_TYPE_SINT8: *(ffi_sarg *)result = *(signed char *)result; break;
-    case FFI_TYPE_UINT8: *(ffi_arg *)result = *(unsigned char *)result; break;
-    case FFI_TYPE_SINT16: *(ffi_sarg *)result = *(short *)result; break;
-    case FFI_TYPE_UINT16: *(ffi_arg *)result = *(unsigned short *)result; break;
-    }
+    widen(cif->rtype, result, result);
 }
 
 enum callconv_status callconv_callback(callconv_request *request)

@@ -9,13 +9,14 @@ local suite = ffi.load(os.getenv("CALLCONV_DLL"))
 
 -- LuaJIT's manual rules out long double and vectors, aggregates and `...` in callbacks, and passes an aggregate
 -- through `...` by reference.
-local both = "cdecl stdcall fastcall thiscall bool enum int64 float nested"
+local both = "cdecl stdcall fastcall thiscall bool enum int64 float nested reuse"
 local description = table.concat({
   "callconv 1",
   "name " .. jit.version,
   "calls " .. both .. " struct union array packed aligned bitfield variadic promotion last-error",
   "callbacks " .. both,
   "lookup cdecl stdcall fastcall int64 float struct",
+  "most-callbacks 40",
 }, "\n")
 
 -- Declares a request's C types, and gives its other lines as a table. Each value is a typed pointer.
@@ -47,7 +48,7 @@ local function refusal(message)
   end
 end
 
-local jobs, callback = {}, nil
+local jobs, callbacks = {}, {}
 
 -- Answers requests until one says to return from a callback.
 local function serve(answer)
@@ -78,16 +79,18 @@ function jobs.call(request)
 end
 
 function jobs.callback(request)
-  callback = ffi.cast(request.id .. "_pointer", function(...)
+  local callback = ffi.cast(request.id .. "_pointer", function(...)
     for i, argument in ipairs(request.arguments) do argument[0] = select(i, ...) end
-    serve("entered")
+    serve("entered " .. request.id)
     if request.result then return request.result[0] end
   end)
+  callbacks[request.id] = callback
   return "ok " .. tonumber(ffi.cast("uintptr_t", callback))
 end
 
-function jobs.free()
-  callback:free()
+function jobs.free(request)
+  callbacks[request.id]:free()
+  callbacks[request.id] = nil
   return "ok"
 end
 

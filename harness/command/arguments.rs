@@ -48,6 +48,7 @@ Examples:
   callconv run --ffi adapter.dll --report report.html --report junit.xml
   callconv run --ffi luajit.exe --ffi-arg adapter.lua --dialect msvc
   callconv run --ffi adapter.dll --expect known.toml --bless
+  callconv run --ffi new/adapter.dll --baseline old/adapter.dll
   callconv run --ffi adapter.dll --time 10m --regressions regressions
   callconv run --cc 'gcc -fno-inline' --opt 0 --cases 10000")]
     Run(Run),
@@ -85,10 +86,25 @@ Examples:
     Completions { shell: clap_complete::Shell },
 }
 
+impl Subcommand {
+    /// The report files that it is to write.
+    pub fn reports(&self) -> &[ReportFile] {
+        match self {
+            Self::Run(Run { output, .. })
+            | Self::Compare(Compare { output, .. })
+            | Self::Replay(Replay { output, .. }) => &output.report,
+            Self::Merge(merge) => &merge.report,
+            _ => &[],
+        }
+    }
+}
+
 #[derive(Debug, Args)]
 pub struct Run {
     #[command(flatten)]
     pub subject: FfiChoice,
+    #[command(flatten)]
+    pub baseline: BaselineChoice,
     #[command(flatten)]
     pub search: Search,
     #[command(flatten)]
@@ -136,6 +152,19 @@ pub struct FfiChoice {
     pub cc: Option<String>,
     #[command(flatten)]
     pub rules: RuleChoice,
+}
+
+#[derive(Debug, Args)]
+pub struct BaselineChoice {
+    /// An earlier build of the adapter; what fails in the same way there is let through
+    #[arg(long, value_name = "FILE", requires = "ffi", conflicts_with = "expect")]
+    pub baseline: Option<PathBuf>,
+    /// An argument for that program; may be repeated [default: those of --ffi-arg]
+    #[arg(long, value_name = "ARG", requires = "baseline", allow_hyphen_values = true)]
+    pub baseline_arg: Vec<String>,
+    /// Like --sabotage, for the baseline
+    #[arg(long, value_name = "FAULT", requires = "baseline")]
+    pub baseline_sabotage: Option<String>,
 }
 
 #[derive(Debug, Args)]

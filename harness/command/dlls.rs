@@ -77,6 +77,18 @@ pub fn missing_dependency(path: &Path) -> Option<String> {
     None
 }
 
+/// The file, and each DLL beside it that it needs, directly or not.
+pub fn with_neighbours(path: &Path) -> Vec<PathBuf> {
+    let (folder, mut files, mut next) = (&search_path(path)[..1], vec![path.to_owned()], 0);
+    while let Some(user) = files.get(next) {
+        for import in outline(user).map(|outline| outline.imports).unwrap_or_default() {
+            files.extend(find_in(folder, &import.name).filter(|found| !files.contains(found)));
+        }
+        next += 1;
+    }
+    files
+}
+
 /// How a worker is to name the DLL. One of the system's own goes by its name, which lets the loader choose.
 pub fn for_worker(path: &Path) -> String {
     let is_system =

@@ -7,6 +7,7 @@ use clap::Parser;
 mod arguments;
 mod calling;
 mod dlls;
+mod inputs;
 mod installation;
 mod output;
 mod progress;
@@ -19,6 +20,7 @@ mod wine;
 
 use arguments::{Arguments, Subcommand};
 use output::Printout;
+use subject::Choice;
 
 /// Whatever keeps a subcommand from giving a verdict.
 type Outcome<T> = Result<T, Box<dyn std::error::Error + Send + Sync>>;
@@ -31,9 +33,18 @@ fn all_of(outcomes: impl IntoIterator<Item = Outcome<()>>) -> Outcome<()> {
 
 fn main() -> ExitCode {
     let Arguments { subcommand, format } = Arguments::parse();
+    let reports = subcommand.reports().to_vec();
+    // Whatever ends this command, an earlier run's report must not be left to speak for it. A merge may read one.
+    if !matches!(subcommand, Subcommand::Merge(_)) {
+        report::replace_stale(&reports, "the run has not finished");
+    }
+    let inputs = if let Subcommand::Merge(merge) = &subcommand { merge.shards.clone() } else { Vec::new() };
     let printout: Outcome<Printout> = match subcommand {
-        Subcommand::Run(run) => running::run(run.subject.into(), &run.search, &run.output),
-        Subcommand::Compare(compare) => running::run(compare.compilers.into(), &compare.search, &compare.output),
+        Subcommand::Run(run) => {
+            let choice = Choice::from(run.subject);
+            running::run(&choice, choice.earlier(run.baseline).as_ref(), &run.search, &run.output)
+        }
+        Subcommand::Compare(compare) => running::run(&compare.compilers.into(), None, &compare.search, &compare.output),
         Subcommand::Replay(replay) => running::replay(replay),
         Subcommand::Selftest(selftest) => running::selftest(&selftest),
         Subcommand::Merge(merge) => report::merge(&merge),
@@ -44,5 +55,9 @@ fn main() -> ExitCode {
         Subcommand::Fixtures { folder } => tools::fixtures(&folder),
         Subcommand::Completions { shell } => tools::completions(shell),
     };
+    if let Err(error) = &printout {
+        let outputs: Vec<_> = reports.into_iter().filter(|report| !report.is_among(&inputs)).collect();
+        report::replace_stale(&outputs, &error.to_string());
+    }
     output::finish(printout, format)
 }

@@ -54,7 +54,10 @@ fn colour(text: &str) -> String {
         ("PASS ", AnsiColor::Green),
         ("FAIL ", AnsiColor::Red),
         (" MISSED ", AnsiColor::Red),
+        ("REFUSED ", AnsiColor::Red),
         ("GONE ", AnsiColor::Yellow),
+        ("UNCOVERED ", AnsiColor::Yellow),
+        ("UNDECIDED ", AnsiColor::Yellow),
     ];
     let paint = |line: &str| match colours.iter().find(|(word, _)| line.starts_with(word)) {
         Some((word, colour)) => {

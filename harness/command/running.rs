@@ -5,29 +5,32 @@ use std::path::{Path, PathBuf};
 use callconv_suite::report::{Ending, count};
 use callconv_suite::store::{Expectations, Origin, Saved};
 use callconv_suite::worker::worker_path;
-use callconv_suite::{Options, Report, Shard, Subject, Suite};
+use callconv_suite::{Finding, Options, Report, Shard, Subject, Suite};
 
 use crate::arguments::{Output, Replay, Search, Selftest};
 use crate::installation::Installation;
 use crate::output::{Printout, say};
 use crate::subject::Choice;
-use crate::{Outcome, all_of, calling, progress, recent, report};
+use crate::{Outcome, all_of, calling, inputs, progress, recent, report};
 
-pub fn run(choice: Choice, search: &Search, output: &Output) -> Outcome<Printout> {
+pub fn run(choice: &Choice, baseline: Option<&Choice>, search: &Search, output: &Output) -> Outcome<Printout> {
     let mut options = options(search)?;
     let installation = Installation::prepare()?;
     let subject = choice.resolve(&installation, &mut options)?;
+    options.baseline = baseline.map(|baseline| baseline.resolve(&installation, &mut options)).transpose()?;
+    let inputs = inputs::describe(choice, baseline, &options)?;
     if search.time.is_some() {
         say(format_args!("exploring from seed {}", options.seed));
     }
     let suite = installation.suite(subject, options);
-    let mut report = progress::show_while("cases", || suite.run()).map_err(|error| choice.explain(error))?;
+    let explain = |error| baseline.filter(|baseline| baseline.is_blamed_by(&error)).unwrap_or(choice).explain(error);
+    let mut report = Report { inputs, ..progress::show_while("cases", || suite.run()).map_err(explain)? };
     if !choice.names_anything() && suite.options.shard.index == 1 && report.ending != Ending::Interrupted {
         calling::exercise_magic(&suite, &mut report)?;
     }
 
-    let mut aftermath = keep(&suite, &choice, &report, output, search.regressions.as_deref());
-    let mut has_findings = !report.conforms();
+    let mut aftermath = keep(&suite, choice, &report, output, search.regressions.as_deref());
+    let mut has_findings = !report.findings.is_empty();
     if let Some(path) = search.expect.as_deref().filter(|_| search.bless) {
         let blessed = Expectations::bless(path, &report);
         let listed = report.findings.iter().filter(|finding| finding.entry().is_some()).count() as u64;
@@ -39,8 +42,10 @@ pub fn run(choice: Choice, search: &Search, output: &Output) -> Outcome<Printout
         aftermath = all_of([aftermath, blessed.map_err(Into::into)]);
     }
     // Ctrl-C is the usual end of a hunt, but a gate that was cut short has given no verdict.
-    if report.ending == Ending::Interrupted && report.conforms() && (search.time.is_none() || report.calls == 0) {
-        aftermath = all_of([aftermath, Err("interrupted before there was a verdict".into())]);
+    let is_end_of_hunt =
+        search.time.is_some() && report.ending == Ending::Interrupted && report.calls > 0 && report.conforms();
+    if let Some(doubt) = report.doubt().filter(|_| !is_end_of_hunt) {
+        aftermath = all_of([aftermath, Err(doubt.into())]);
     }
     Ok(Printout::new(report, has_findings).with_trouble(aftermath))
 }
@@ -61,6 +66,7 @@ fn options(search: &Search) -> Outcome<Options> {
         shard: search.shard.unwrap_or(Shard::WHOLE),
         patience: search.patience.timeout.unwrap_or(defaults.patience),
         expectations,
+        bless: search.bless,
         regressions: saved.into_iter().map(|saved| saved.finding).collect(),
         ..defaults
     })
@@ -75,9 +81,13 @@ fn keep(
     regressions: Option<&Path>,
 ) -> Outcome<()> {
     let mut outcomes = vec![report::write_files(report, &output.report)];
-    let origin = if report.conforms() { Origin::default() } else { choice.origin(report) };
-    for saved in report.findings.iter().filter_map(|finding| Some(Saved::new(finding.entry()?, origin.clone()))) {
-        outcomes.push(recent::remember(&saved, choice));
+    let is_clean = report.findings.is_empty() && report.uncovered.is_empty();
+    let origin = if is_clean { Origin::default() } else { choice.origin(report) };
+    let save = |finding: &Finding| Some(Saved::new(finding.entry()?, origin.clone()));
+    outcomes.extend(
+        report.findings.iter().chain(&report.uncovered).filter_map(save).map(|it| recent::remember(&it, choice)),
+    );
+    for saved in report.findings.iter().filter_map(save) {
         // A file that is already there may hold someone's comments.
         let is_new = |folder: &&Path| {
             !suite.options.regressions.iter().any(|old| old.id == saved.finding.id)
@@ -101,21 +111,17 @@ pub fn replay(replay: Replay) -> Outcome<Printout> {
     };
     let Saved { finding, found_in, .. } = Saved::read(&paths.find(|path| path.is_file()).ok_or_else(unknown)?)?;
 
+    let is_bare = |kind: &String| kind.parse::<callconv_compile::Kind>().is_ok();
+    let compiler = found_in.compiler.filter(is_bare);
     let given = Choice::from(replay.subject);
     let mut choice = match (given.names_anything(), recent::choice_for(&finding.id), found_in.ffi) {
-        (true, ..) => given.clone(),
+        (true, ..) if finding.needs_compiler == Some(false) => given.clone(),
+        (true, ..) => Choice { compiler: given.compiler.clone().or(compiler), ..given.clone() },
         (false, Some(remembered), _) => remembered,
         (false, None, Some(name)) => {
             return Err(format!("it was found in {name}; give that FFI's adapter with --ffi").into());
         }
-        (false, None, None) => {
-            let is_bare = |kind: &String| kind.parse::<callconv_compile::Kind>().is_ok();
-            Choice {
-                compiler: found_in.compiler.filter(is_bare),
-                callee: found_in.callee.filter(is_bare),
-                ..Choice::default()
-            }
-        }
+        (false, None, None) => Choice { compiler, callee: found_in.callee.filter(is_bare), ..Choice::default() },
     };
     choice.rules = given.rules.or(found_in.dialect).or(Some(finding.witness.0.dialect.into()));
     choice.level = given.level.or(found_in.opt);

@@ -10,7 +10,7 @@ use callconv_suite::worker::{Launcher, worker_path};
 use callconv_suite::{Error, Options, Report, Rules, Subject};
 use serde::{Deserialize, Serialize};
 
-use crate::arguments::{CompilerPair, FfiChoice};
+use crate::arguments::{BaselineChoice, CompilerPair, FfiChoice};
 use crate::installation::Installation;
 use crate::{Outcome, dlls};
 
@@ -52,6 +52,15 @@ impl Choice {
         self.ffi.is_some() || self.sabotage.is_some() || self.compiler.is_some()
     }
 
+    /// The same choice with an earlier build in the adapter's place, if one is named.
+    pub fn earlier(
+        &self,
+        BaselineChoice { baseline, baseline_arg, baseline_sabotage }: BaselineChoice,
+    ) -> Option<Self> {
+        let ffi_arguments = if baseline_arg.is_empty() { self.ffi_arguments.clone() } else { baseline_arg };
+        Some(Self { ffi: Some(baseline?), ffi_arguments, sabotage: baseline_sabotage, ..self.clone() })
+    }
+
     /// The subject, with `options` completed to match.
     pub fn resolve(&self, installation: &Installation, options: &mut Options) -> Outcome<Subject> {
         options.compiler = self.compiler.as_deref().map(Compiler::from_spec).transpose()?;
@@ -76,6 +85,11 @@ impl Choice {
                 Subject::Ffi { launcher, adapter: Adapter::Dll(worker_path(path)), sabotage }
             }
         })
+    }
+
+    /// Whether the error is about its adapter.
+    pub fn is_blamed_by(&self, error: &Error) -> bool {
+        matches!((error, &self.ffi), (Error::Adapter { subject, .. }, Some(path)) if *subject == path.display().to_string())
     }
 
     /// Windows does not say which DLL was missing, so this adds it.

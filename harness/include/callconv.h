@@ -62,7 +62,8 @@ typedef struct callconv_signature {
 
 typedef void (*callconv_code)(void);
 
-/* One job. Everything that it points to lasts until the job returns. */
+/* One job. Everything that it points to lasts until the job returns. A struct that is used twice in the signature
+ * has one callconv_type. The memory next to each argument and the result is guarded. */
 typedef struct callconv_request {
     callconv_signature signature;
     const char *message; /* out: UTF-8 that outlasts the job, such as a literal */
@@ -70,7 +71,7 @@ typedef struct callconv_request {
     /* callconv_call */
     callconv_code target; /* for callconv_lookup: out */
     void **arguments;     /* an aligned pointer to each value; the array is yours to change */
-    void *result;         /* aligned, with at least 16 bytes to spare */
+    void *result;         /* aligned room for the result: its size, or what your `room` line asks for */
     unsigned last_error;  /* out, if you declared last-error */
 
     /* callconv_callback */
@@ -80,6 +81,10 @@ typedef struct callconv_request {
     /* callconv_lookup */
     const wchar_t *library;
     const char *name;
+
+    /* callconv_call: 1, unless you declared reuse. Prepare the call once and make it this many times. Read the
+     * arguments afresh and store the result each time. */
+    unsigned repeat;
 } callconv_request;
 
 /* Says what the FFI supports, for example:
@@ -90,6 +95,7 @@ CALLCONV_EXPORT const char *__cdecl callconv_describe(void);
 CALLCONV_EXPORT enum callconv_status __cdecl callconv_call(callconv_request *request);
 
 /* Makes a callback whose body calls request->handle, passes it to request->use, and frees it.
+ * Unless you declare `most-callbacks 1`, use may ask for further callbacks before it returns.
  * handle reads a pointer to each argument, and writes exactly the result's size. */
 CALLCONV_EXPORT enum callconv_status __cdecl callconv_callback(callconv_request *request);
 

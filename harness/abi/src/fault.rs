@@ -32,13 +32,23 @@ pub enum Check {
     Capability,
     /// A compiler could not compile the signature.
     Compile,
+    /// Memory next to an argument or the result was read or written.
+    Memory,
+    /// The stack, or a copy that goes by pointer, was not aligned as the dialect promises.
+    Alignment,
+    /// Memory grows for as long as calls go on.
+    Leak,
 }
 
 impl Check {
     /// Every check.
-    pub const ALL: [Self; 13] = {
+    #[rustfmt::skip]
+    pub const ALL: [Self; 16] = {
         use Check::*;
-        [Argument, Result, Stack, Register, X87, LastError, Lookup, Crash, Hang, Error, Damage, Capability, Compile]
+        [
+            Argument, Result, Stack, Register, X87, LastError, Lookup, Crash, Hang, Error, Damage, Capability, Compile,
+            Memory, Alignment, Leak,
+        ]
     };
 
     /// Its name in reports and files.
@@ -57,6 +67,9 @@ impl Check {
             Self::Damage => "damage",
             Self::Capability => "capability",
             Self::Compile => "compile",
+            Self::Memory => "memory",
+            Self::Alignment => "alignment",
+            Self::Leak => "leak",
         }
     }
 }
@@ -77,19 +90,34 @@ pub struct Fault {
     pub expected: String,
     /// What did.
     pub observed: String,
+    /// Tells apart the ways of failing one check: which argument, which register, or by how many bytes.
+    /// Known-failure files store it, so a value never changes its meaning.
+    pub detail: i32,
 }
 
 impl Fault {
     /// A fault from its three parts.
     pub fn new(check: Check, expected: impl Into<String>, observed: impl Into<String>) -> Self {
-        Self { check, expected: expected.into(), observed: observed.into() }
+        Self { check, expected: expected.into(), observed: observed.into(), detail: 0 }
+    }
+
+    /// The largest [`Self::detail`], either side of 0. Anything further off is simply wild.
+    pub const MOST_DETAIL: i32 = 1 << 20;
+
+    /// The same fault with this [`Self::detail`].
+    #[must_use]
+    pub fn with_detail(self, detail: i32) -> Self {
+        Self {
+            detail: if detail.unsigned_abs() < Self::MOST_DETAIL as u32 { detail } else { Self::MOST_DETAIL },
+            ..self
+        }
     }
 
     /// The x87 stack holds `observed` values where it should hold `expected`, which is 0 or 1.
     pub fn x87_depth(expected: u32, observed: u32) -> Self {
-        let expected =
+        let rule =
             if expected == 0 { "the x87 stack must be empty" } else { "the x87 stack must hold just the result" };
-        Self::new(Check::X87, expected, format!("its depth is {observed}"))
+        Self::new(Check::X87, rule, format!("its depth is {observed}")).with_detail(observed as i32 - expected as i32)
     }
 
     /// An unhandled exception with this code.

@@ -42,7 +42,7 @@ impl Finding {
     }
 
     /// The finding that is `number`, from 1, among those of its call.
-    pub(crate) fn new(prototype: &Prototype, number: usize, Fault { check, expected, observed }: Fault) -> Self {
+    pub(crate) fn new(prototype: &Prototype, number: usize, Fault { check, expected, observed, .. }: Fault) -> Self {
         let signature = &prototype.signature;
         // The declaration keeps the names, but it does not define the types that it uses.
         let declaration = prototype.declaration(signature.convention);

@@ -29,11 +29,57 @@ pub struct Abilities {
     pub callbacks: Features,
     /// The signatures for which it can find an export, given the undecorated name.
     pub lookup: Features,
+    /// The room that it needs for a call's result.
+    pub room: Room,
+    /// The longest argument list that it takes, if that is under [`Self::MOST_ARGUMENTS`].
+    pub most_arguments: Option<usize>,
+    /// How many callbacks it can keep alive at once, if that is under [`Self::MOST_CALLBACKS`].
+    pub most_callbacks: Option<usize>,
+}
+
+/// The memory that an FFI's manual asks for at a call's result. Whatever lies beyond it is guarded.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
+pub enum Room {
+    /// The result's own size.
+    #[default]
+    Exact,
+    /// That, but at least four bytes.
+    Word,
+    /// That and 16 bytes more.
+    Spare,
+}
+
+impl Room {
+    /// The bytes to give for a result of `size` bytes.
+    pub fn bytes(self, size: usize) -> usize {
+        match self {
+            Self::Exact => size,
+            Self::Word => size.max(4),
+            Self::Spare => (size + 16).next_multiple_of(32),
+        }
+    }
 }
 
 impl Abilities {
     /// The version of the C header and of the program protocol.
     pub const VERSION: u32 = 1;
+
+    /// The longest argument list that is drawn.
+    pub const MOST_ARGUMENTS: usize = 400;
+
+    /// The most callbacks that are alive at once.
+    pub const MOST_CALLBACKS: usize = 300;
+
+    /// The longest argument list to try.
+    pub fn argument_limit(&self) -> usize {
+        self.most_arguments.unwrap_or(usize::MAX)
+    }
+
+    /// The most callbacks to keep alive at once.
+    pub fn callback_limit(&self) -> usize {
+        self.most_callbacks.map_or(Self::MOST_CALLBACKS, |most| most.min(Self::MOST_CALLBACKS))
+    }
 
     /// The same features for calls and for callbacks, and no lookup.
     pub fn both_ways(name: impl Into<String>, features: Features) -> Self {
@@ -62,6 +108,10 @@ impl FromStr for Abilities {
         for line in lines {
             let (key, rest) = line.split_once(char::is_whitespace).unwrap_or((line, ""));
             let rest = rest.trim();
+            let limit = |least: usize| {
+                let number = rest.parse().ok().filter(|number| *number >= least);
+                number.ok_or_else(|| format!("`{key}` takes a number of at least {least}, not `{rest}`"))
+            };
             match key {
                 "name" => abilities.name = rest.to_owned(),
                 "dialect" => {
@@ -71,7 +121,18 @@ impl FromStr for Abilities {
                 "calls" => abilities.calls |= Feature::parse_all(rest)?,
                 "callbacks" => abilities.callbacks |= Feature::parse_all(rest)?,
                 "lookup" => abilities.lookup |= Feature::parse_all(rest)?,
-                _ => return Err(format!("`{key}` starts no line; use name, dialect, calls, callbacks or lookup")),
+                "room" => {
+                    let unknown = |_| format!("`{rest}` is not a kind of room; use exact, word or spare");
+                    abilities.room = rest.parse().map_err(unknown)?;
+                }
+                "most-arguments" => abilities.most_arguments = Some(limit(4)?),
+                "most-callbacks" => abilities.most_callbacks = Some(limit(1)?),
+                _ => {
+                    return Err(format!(
+                        "`{key}` starts no line; use name, dialect, calls, callbacks, lookup, room, most-arguments \
+                         or most-callbacks"
+                    ));
+                }
             }
         }
         match abilities.jobs().iter().find(|(_, set)| !set.is_empty() && set.is_disjoint(Feature::CONVENTIONS)) {
@@ -87,6 +148,11 @@ impl fmt::Display for Abilities {
         if let Some(dialect) = self.dialect {
             writeln!(f, "dialect {dialect}")?;
         }
+        if self.room != Room::Exact {
+            writeln!(f, "room {}", self.room)?;
+        }
+        self.most_arguments.iter().try_for_each(|most| writeln!(f, "most-arguments {most}"))?;
+        self.most_callbacks.iter().try_for_each(|most| writeln!(f, "most-callbacks {most}"))?;
         self.jobs().iter().try_for_each(|(job, features)| writeln!(f, "{job} {}", Feature::spell(*features)))
     }
 }

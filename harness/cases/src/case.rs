@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use callconv_abi::{Dialect, Scalar, Signature, Type};
 use serde::{Deserialize, Serialize};
 
-use crate::{Feature, Features, Scope, value};
+use crate::{Dice, Feature, Features, Scope, value};
 
 /// Which end of the call the implementation under test plays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
@@ -24,7 +24,7 @@ impl Direction {
 }
 
 /// What else goes on during the call.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Scenario {
@@ -45,6 +45,12 @@ pub enum Scenario {
     Lookup,
     /// The callee cleans up as the other of cdecl and stdcall does. The outcome is information, not a verdict.
     WrongCleanup,
+    /// The call is prepared once, and made several times with other values.
+    Reused,
+    /// Other callbacks are made and freed while this one is alive.
+    ManyCallbacks,
+    /// The job is done over and over in one process, whose memory is watched.
+    LongLife,
 }
 
 impl Scenario {
@@ -52,6 +58,7 @@ impl Scenario {
     pub fn needs(self) -> Features {
         match self {
             Self::Repeated => Feature::Repeat.into(),
+            Self::Reused => Feature::Reuse.into(),
             Self::Nested => Feature::Nested.into(),
             Self::Threads => Feature::Threads.into(),
             _ => Features::empty(),
@@ -114,6 +121,12 @@ impl Case {
     /// The same circumstances with another signature or dialect, and plain values.
     pub fn recast(&self, dialect: Dialect, signature: Signature) -> Self {
         Self { scenario: self.scenario, ..Self::plain(dialect, self.direction, signature) }
+    }
+
+    /// The same circumstances and signature, with the set of random values that has this number.
+    pub fn redrawn(&self, number: u64) -> Self {
+        let mut dice = Dice::new(self.noise.into(), number);
+        Self { noise: self.noise, ..dice.case(self.dialect, self.direction, self.scenario, self.signature.clone()) }
     }
 
     /// With another type and a plain value at `position`, which is an argument's index or else the result.

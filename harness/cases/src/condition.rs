@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use callconv_abi::{Check, Convention, Dialect, Scalar, Signature, Type};
+use callconv_abi::{Convention, Dialect, Type};
 use enumset::EnumSet;
 use serde::{Deserialize, Serialize};
 
@@ -199,19 +199,6 @@ impl Condition {
             && self.stack_bytes <= other.stack_bytes
             && self.result.includes(&other.result)
             && self.arguments.iter().all(|pattern| others.any(|theirs| pattern.includes(theirs)))
-    }
-
-    /// Whether a failure of `case` at `failed` belongs to a fault that has this condition and fails `check`.
-    ///
-    /// The check must be the same, with one exception. When two sides disagree on how a struct comes back and no
-    /// argument moves to show it, one of them follows a stray pointer, and the symptom is a matter of luck.
-    pub fn covers(&self, check: Check, case: &Case, failed: Check) -> bool {
-        let with_result = |result| Signature { result, ..case.signature.clone() }.place(case.dialect).arguments;
-        let is_luck = || {
-            Class::records().is_superset(self.result.classes)
-                && with_result(None) == with_result(Some(Type::structure([Scalar::I32; 3])))
-        };
-        self.matches(case) && (check == failed || is_luck())
     }
 
     /// Every other scenario holds a plain call; a lookup holds none.

@@ -1,10 +1,10 @@
 //! The generator. It aims at the corners where implementations go wrong: odd struct sizes, lone floats, wide values
-//! ahead of register arguments, empty and long lists.
+//! ahead of register arguments, one struct used twice, empty and long lists.
 
 use callconv_abi::{Convention, Dialect, Extent, Member, Record, RecordKind, Scalar, Signature, Type};
 
 use crate::case::anchors_va_start;
-use crate::{Case, Direction, Feature, Features, Rules, Scenario, Scope, value};
+use crate::{Abilities, Case, Direction, Feature, Features, Rules, Scenario, Scope, value};
 
 /// The generator's source of chance. It rolls the same on every host.
 #[derive(Debug)]
@@ -35,8 +35,13 @@ impl Dice {
 
     /// A signature that uses only `features`, which must hold a convention that `rules` know.
     pub fn signature(&mut self, features: Features, rules: Rules) -> Signature {
+        self.signature_of_scale(features, rules, Scale::Usual)
+    }
+
+    fn signature_of_scale(&mut self, features: Features, rules: Rules, scale: Scale) -> Signature {
         loop {
-            let signature = Drawing { features: self.palette(features), dice: self }.signature();
+            let features = if scale == Scale::LargeStruct { features } else { self.palette(features) };
+            let signature = Drawing { features, dice: self, scale, last_record: None }.signature();
             if rules.promise(&signature) {
                 return signature;
             }
@@ -76,18 +81,41 @@ impl Scope {
         };
         let (direction, scenario, _) = self.kinds().find(wins).expect("the ticket is below the sum");
         loop {
-            let signature = dice.signature(self.features(direction, scenario), self.rules);
+            let scale = match dice.below(600) {
+                0 if scenario.is_plain() => Scale::LongList,
+                1 if scenario.is_plain() => Scale::LargeStruct,
+                _ => Scale::Usual,
+            };
+            let signature = dice.signature_of_scale(self.features(direction, scenario), self.rules, scale);
             let case = dice.case(self.rules.dialects()[0], direction, scenario, signature);
-            if case.has_fixture_name() {
+            let bytes: usize = case.values.iter().map(Vec::len).sum();
+            if case.has_fixture_name()
+                && case.signature.arguments.len() <= self.abilities.argument_limit()
+                && bytes <= MOST_BYTES
+            {
                 return case;
             }
         }
     }
 }
 
+/// Only the probe meets the unusual ones, which would take a compiler long.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Scale {
+    Usual,
+    LongList,
+    LargeStruct,
+}
+
+/// Leaves room for padding below the 64 KiB that a `ret` can pop.
+const MOST_BYTES: usize = 56 * 1024;
+
 struct Drawing<'a> {
     dice: &'a mut Dice,
     features: Features,
+    scale: Scale,
+    /// The record that an argument had last, which the next value may have too.
+    last_record: Option<Type>,
 }
 
 impl Drawing<'_> {
@@ -105,6 +133,7 @@ impl Drawing<'_> {
         };
         let method = self.uses(Feature::Method, if convention == Convention::Thiscall { 2 } else { 8 });
         let count = match self.dice.below(100) {
+            _ if self.scale == Scale::LongList => 33 + self.dice.below(Abilities::MOST_ARGUMENTS as u32 - 34),
             0..=1 => 0,
             2..=49 => 1 + self.dice.below(4),
             50..=96 => 4 + self.dice.below(6),
@@ -136,7 +165,7 @@ impl Drawing<'_> {
         }
         let result = match self.dice.below(10) {
             0 => None,
-            1..=3 => Some(self.record(0).unwrap_or_else(|| self.scalar().into())),
+            1..=3 => Some(self.outer_record().unwrap_or_else(|| self.scalar().into())),
             _ => Some(self.any_type(convention)),
         };
         Signature { convention, result, arguments, fixed, method }
@@ -149,10 +178,27 @@ impl Drawing<'_> {
     fn any_type(&mut self, convention: Convention) -> Type {
         let record = match self.dice.one_in(4) {
             true if convention == Convention::Vectorcall && self.dice.one_in(2) => self.floating_record(4),
-            true => self.record(0),
+            true => self.outer_record(),
             false => None,
         };
         record.unwrap_or_else(|| self.scalar().into())
+    }
+
+    /// A record for an argument or the result.
+    fn outer_record(&mut self) -> Option<Type> {
+        if self.last_record.is_none() || !self.dice.one_in(4) {
+            let is_large = self.scale == Scale::LargeStruct && self.uses(Feature::Array, 2);
+            self.last_record = if is_large { self.large_record() } else { self.record(0) };
+        }
+        self.last_record.clone()
+    }
+
+    /// From 128 bytes to 32 KiB, with as many near each power of two, and a last member that a short copy loses.
+    fn large_record(&mut self) -> Option<Type> {
+        let (kind, element, least) = (self.kind()?, self.scalar(), 128 << self.dice.below(8));
+        let count = (least + self.dice.below(least)) / element.size(Dialect::Gnu);
+        let members = vec![Member::array(element, count), self.scalar().into()];
+        Some(self.finish(kind, members))
     }
 
     fn scalar_from(&mut self, choices: &[Scalar]) -> Scalar {

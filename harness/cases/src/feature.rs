@@ -33,6 +33,7 @@ pub enum Feature {
     Nested,
     Threads,
     Repeat,
+    Reuse,
 }
 
 /// A set of features.

@@ -5,10 +5,12 @@
 //! | What an FFI or compiler supports | [`Feature`], [`Abilities`], [`Scope`] |
 //! | One thing to try | [`Case`], and its [`value`]s |
 //! | Drawing and shrinking | [`Scope::draw_case`], [`Case::simpler`], and both as the proptest strategy [`cases`] |
+//! | The cases that no seed changes | [`Catalogue`] |
 //! | Families of cases | [`Class`], [`Condition`] |
 
 mod abilities;
 mod case;
+mod catalogue;
 mod class;
 mod condition;
 mod corpus;
@@ -19,8 +21,9 @@ mod shrink;
 mod strategy;
 pub mod value;
 
-pub use abilities::Abilities;
+pub use abilities::{Abilities, Room};
 pub use case::{Case, Direction, Scenario};
+pub use catalogue::Catalogue;
 pub use class::{Class, Trait};
 pub use condition::{Condition, Pattern};
 pub use corpus::Corpus;

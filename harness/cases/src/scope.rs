@@ -92,6 +92,8 @@ impl Scope {
             && case.is_valid_c()
             && self.rules.promise(&case.signature)
             && case.has_fixture_name()
+            && case.signature.arguments.len() <= self.abilities.argument_limit()
+            && (case.scenario != Scenario::ManyCallbacks || self.abilities.callback_limit() > 1)
     }
 
     /// Whether there is nothing to try.
@@ -103,10 +105,12 @@ impl Scope {
     pub(crate) fn kinds(&self) -> impl Iterator<Item = (Direction, Scenario, u32)> {
         use {Direction::*, Scenario::*};
         // The costly kinds are rare; the faults that they show depend little on the signature.
-        const KINDS: [(Direction, Scenario, u32); 10] = [
+        const KINDS: [(Direction, Scenario, u32); 12] = [
             (Call, Plain, 2000),
             (Callback, Plain, 2000),
             (Call, Repeated, 1000),
+            (Call, Reused, 200),
+            (Callback, ManyCallbacks, 8),
             (Call, Nested, 60),
             (Callback, Nested, 60),
             (Call, Lookup, 60),
@@ -117,8 +121,11 @@ impl Scope {
         ];
         KINDS.into_iter().filter(|(direction, scenario, _)| {
             let features = self.features(*direction, *scenario);
-            let possible =
-                *scenario != Nested || !(self.abilities.calls.is_empty() || self.abilities.callbacks.is_empty());
+            let possible = match scenario {
+                Nested => !(self.abilities.calls.is_empty() || self.abilities.callbacks.is_empty()),
+                ManyCallbacks => self.abilities.callback_limit() > 1,
+                _ => true,
+            };
             possible && !features.is_disjoint(Feature::CONVENTIONS) && features.is_superset(scenario.needs())
         })
     }

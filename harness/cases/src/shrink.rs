@@ -20,6 +20,10 @@ impl Case {
             reshaped(Signature { fixed: None, ..signature.clone() }),
             self.with_type(count, None),
         ];
+        if count - this > 4 {
+            let plain = |case: Self, index| case.with_type(index, Some(Scalar::I32.into()));
+            steps.push((this..count).fold(self.clone(), plain));
+        }
         let mut span = count - this;
         while span > 1 {
             steps.extend((this..count).step_by(span).map(|start| without(start..(start + span).min(count))));
@@ -32,7 +36,18 @@ impl Case {
         for (position, ty) in signature.types().enumerate().skip(this) {
             steps.extend(simpler_types(ty, self.dialect).into_iter().map(|ty| self.with_type(position, Some(ty))));
         }
-        // Or only their total size may.
+        // It may matter that a record is used twice.
+        for (first, ty) in signature.types().enumerate().filter(|(_, ty)| ty.as_record().is_some()) {
+            let uses: Vec<usize> =
+                (0..).zip(signature.types()).filter(|(_, other)| *other == ty).map(|it| it.0).collect();
+            if uses.len() > 1 && uses[0] == first {
+                let everywhere = |ty: Type| {
+                    uses.iter().fold(self.clone(), |case, position| case.with_type(*position, Some(ty.clone())))
+                };
+                steps.extend(simpler_types(ty, self.dialect).into_iter().map(everywhere));
+            }
+        }
+        // Only the total size of the arguments may matter.
         let words = signature.arguments[this..].iter().map(|ty| ty.size(self.dialect).div_ceil(4)).sum();
         if count - this > 4 {
             steps.push(
@@ -143,12 +158,8 @@ fn simpler_members(member: &Member, dialect: Dialect) -> Vec<Vec<Member>> {
         Extent::One => lists.extend(member.ty.as_record().map(|inner| inner.members().to_vec())),
         Extent::Array(count) => {
             lists.extend((count <= 3).then(|| vec![member.ty.clone().into(); count as usize]));
-            lists.extend(
-                [count / 2, count - 1]
-                    .into_iter()
-                    .filter(|count| *count > 0)
-                    .map(|count| with_extent(Extent::Array(count))),
-            );
+            let cuts = std::iter::successors(Some(count.div_ceil(2)), |cut| (*cut > 1).then(|| cut.div_ceil(2)));
+            lists.extend(cuts.filter(|cut| *cut < count).map(|cut| with_extent(Extent::Array(count - cut))));
         }
         Extent::Bits(width) => lists.push(with_extent(Extent::Bits(width.div_ceil(2)))),
     }

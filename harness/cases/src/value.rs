@@ -7,45 +7,104 @@ use crate::Dice;
 /// Fills the padding of plain values.
 const PLAIN_PADDING: u8 = 0x5C;
 
+/// The special integers but the four that depend on the field's width. The catalogue refers to special values by
+/// number, so these lists may only grow at their ends.
+#[rustfmt::skip]
+const SPECIAL_INTEGERS: [i64; 20] = [
+    0, 1, -1, 0x7F, 0x80, -0x80, 0xFF, 0x100, 0x7FFF, 0x8000, -0x8000, 0xFFFF, 0x1_0000, 0x7FFF_FFFF, 0x8000_0000,
+    -0x8000_0000, 0xFFFF_FFFF, 1 << 32, (1 << 53) + 1, -(1 << 53) - 1,
+];
+
+/// How many special values a field has. Those of a floating-point field repeat.
+pub(crate) const SPECIALS: usize = SPECIAL_INTEGERS.len() + 4;
+
 /// A random value that favours the edges of each field's range. It holds no signalling NaN, which x87 would change.
 pub fn random(ty: &Type, dialect: Dialect, dice: &mut Dice) -> Vec<u8> {
-    let mut image = vec![dice.bits() as u8; ty.size(dialect) as usize];
-    ty.for_each_leaf(dialect, |leaf| leaf.write(&mut image, random_field(&leaf, dice)));
+    build(ty, dialect, dice.bits() as u8, |leaf| match dice.one_in(4) {
+        true => special_field(leaf, dice.below(SPECIALS as u32) as usize),
+        false => ordinary_field(leaf, dice.bits()),
+    })
+}
+
+/// A value whose every field is what `field` gives for it. An `__m128` counts as four floats.
+pub(crate) fn build(ty: &Type, dialect: Dialect, padding: u8, mut field: impl FnMut(&Leaf) -> u128) -> Vec<u8> {
+    let mut image = vec![padding; ty.size(dialect) as usize];
+    ty.for_each_leaf(dialect, |leaf| {
+        let bits = match leaf.scalar {
+            Scalar::M128 => {
+                (0..4).fold(0, |lanes, _| lanes << 32 | field(&Leaf { scalar: Scalar::Float, size: 4, ..leaf }))
+            }
+            _ => field(&leaf),
+        };
+        leaf.write(&mut image, bits);
+    });
     image
 }
 
-fn random_field(leaf: &Leaf, dice: &mut Dice) -> u128 {
-    let on_edge = dice.one_in(4);
+/// The field that random `bits` stand for. If it is floating-point, it is a normal number.
+pub(crate) fn ordinary_field(leaf: &Leaf, bits: u64) -> u128 {
     match leaf.scalar {
-        Scalar::Bool => u128::from(dice.one_in(2)),
-        Scalar::M128 => (0..4).fold(0, |lanes, _| lanes << 32 | random_float(4, on_edge, dice)),
-        scalar if !scalar.is_integer() => random_float(leaf.size, on_edge, dice),
-        _ if on_edge => {
-            let top = 1_u64 << (leaf.width() - 1);
-            dice.pick(&[0, 1, u64::MAX, top, top - 1, 0x80, 0xFF, 0x8000, 0xFFFF_FFFF, (1 << 53) + 1]).into()
+        Scalar::Bool => (bits & 1).into(),
+        scalar if scalar.is_integer() => bits.into(),
+        _ => {
+            let format = FloatFormat::of(leaf);
+            format.compose(bits >> 63, 1 + (bits >> 47 & 0xFFFF) % (format.top() - 1), bits & format.full())
         }
-        _ => dice.bits().into(),
     }
 }
 
-fn random_float(size: u32, on_edge: bool, dice: &mut Dice) -> u128 {
-    // The widths of the exponent and of the fraction. The 80-bit format also stores the leading one.
-    let (exponent_bits, fraction_bits) = match size {
-        4 => (8, 23),
-        8 => (11, 52),
-        _ => (15, 63),
-    };
-    let (top, full) = ((1_u64 << exponent_bits) - 1, (1_u64 << fraction_bits) - 1);
-    let (sign, exponent, fraction) = if on_edge {
-        let (infinity, quiet_nan, largest, smallest) =
-            ((1, top, 0), (0, top, full / 2 + 1), (0, top - 1, full), (0, 0, 1));
-        dice.pick(&[(0, 0, 0), (1, 0, 0), (0, top / 2, 0), (0, 1, 0), infinity, quiet_nan, largest, smallest])
-    } else {
-        (dice.bits() & 1, 1 + u64::from(dice.below(top as u32 - 1)), dice.bits() & full)
-    };
-    let head = u128::from(sign << exponent_bits | exponent);
-    let fraction = u128::from(fraction);
-    if size == 10 { head << 64 | u128::from(exponent != 0) << 63 | fraction } else { head << fraction_bits | fraction }
+/// The special value with this number, which is below [`SPECIALS`]. Each floating-point one comes with both signs.
+pub(crate) fn special_field(leaf: &Leaf, number: usize) -> u128 {
+    if leaf.scalar == Scalar::Bool {
+        return number as u128 & 1;
+    }
+    if leaf.scalar.is_integer() {
+        let least = 1_u64 << (leaf.width() - 1);
+        let by_width = [least, least - 1, least + 1, u64::MAX - 1];
+        return by_width.get(number).copied().unwrap_or_else(|| SPECIAL_INTEGERS[number - 4] as u64).into();
+    }
+    let format = FloatFormat::of(leaf);
+    let (top, full) = (format.top(), format.full());
+    let (zero, one, infinity, quiet_nan) = ((0, 0), (top / 2, 0), (top, 0), (top, full / 2 + 1));
+    let (largest, least_normal, largest_denormal, least) = ((top - 1, full), (1, 0), (0, full), (0, 1));
+    let magnitudes = [zero, one, infinity, quiet_nan, largest, least_normal, largest_denormal, least];
+    let (exponent, fraction) = magnitudes[number / 2 % magnitudes.len()];
+    format.compose(number as u64 % 2, exponent, fraction)
+}
+
+struct FloatFormat {
+    exponent_bits: u32,
+    fraction_bits: u32,
+}
+
+impl FloatFormat {
+    fn of(leaf: &Leaf) -> Self {
+        let (exponent_bits, fraction_bits) = match leaf.size {
+            4 => (8, 23),
+            8 => (11, 52),
+            _ => (15, 63),
+        };
+        Self { exponent_bits, fraction_bits }
+    }
+
+    /// The exponent of infinity.
+    fn top(&self) -> u64 {
+        (1 << self.exponent_bits) - 1
+    }
+
+    /// The largest fraction.
+    fn full(&self) -> u64 {
+        (1 << self.fraction_bits) - 1
+    }
+
+    fn compose(&self, sign: u64, exponent: u64, fraction: u64) -> u128 {
+        let (head, fraction) = (u128::from(sign << self.exponent_bits | exponent), u128::from(fraction));
+        match self.fraction_bits {
+            // The 80-bit format also stores the leading one.
+            63 => head << 64 | u128::from(exponent != 0) << 63 | fraction,
+            bits => head << bits | fraction,
+        }
+    }
 }
 
 /// A value that is easy to recognise wherever it turns up: no two positions or bytes are alike, and every

@@ -4,40 +4,53 @@ use callconv_suite::report::{Row, Table};
 use callconv_suite::{Finding, Report};
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-pub fn render(report: &Report) -> String {
+fn page(subject: &str, body: Markup) -> String {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
             head {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
-                title { "callconv: " (report.subject) }
+                title { "callconv: " (subject) }
                 style { (PreEscaped(include_str!("page.css"))) }
             }
-            body {
-                h1 { (report.heading()) }
-                p.verdict.(if report.conforms() { "good" } else { "bad" }) { (report.summary()) }
-                @if !report.findings.is_empty() {
-                    ol { @for finding in &report.findings {
-                        li { a href={ "#" (finding.id) } { (finding.title()) } " " code { (finding.prototype) } }
-                    } }
-                }
-                h2 { "Conformance" }
-                div.tables { @for table in &report.matrix { (matrix(table)) } }
-                @if !report.findings.is_empty() { h2 { "Findings" } }
-                @for finding in &report.findings { (card(finding)) }
-                @if !report.known.is_empty() {
-                    h2 { "Known failures" }
-                    ul { @for known in &report.known { li { (known) br; code { (known.prototype) } } } }
-                }
-                @if !report.remarks().is_empty() {
-                    h2 { "Notes" }
-                    ul { @for remark in report.remarks() { li { (remark) } } }
-                }
-            }
+            body { (body) }
         }
     };
     page.into_string()
+}
+
+/// For a run that gave no report.
+pub fn render_error(reason: &str) -> String {
+    page("no verdict", html! { h1 { "No verdict" } pre.bad { (reason) } })
+}
+
+pub fn render(report: &Report) -> String {
+    let is_green = report.conforms() && report.doubt().is_none();
+    let body = html! {
+        h1 { (report.heading()) }
+        p.verdict.(if is_green { "good" } else { "bad" }) { (report.summary()) }
+        @if !report.findings.is_empty() {
+            ol { @for finding in &report.findings {
+                li { a href={ "#" (finding.id) } { (finding.title()) } " " code { (finding.prototype) } }
+            } }
+        }
+        h2 { "Conformance" }
+        div.tables { @for table in &report.matrix { (matrix(table)) } }
+        @for (heading, findings) in [("Findings", &report.findings), ("Uncovered faults", &report.uncovered)] {
+            @if !findings.is_empty() { h2 { (heading) } }
+            @for finding in findings { (card(finding)) }
+        }
+        @if !report.known.is_empty() {
+            h2 { "Known failures" }
+            ul { @for known in &report.known { li { (known) br; code { (known.prototype) } } } }
+        }
+        @if !report.remarks().is_empty() {
+            h2 { "Notes" }
+            ul { @for remark in report.remarks() { li { (remark) } } }
+        }
+    };
+    page(&report.subject, body)
 }
 
 fn matrix(table: &Table) -> Markup {

@@ -1,4 +1,4 @@
-//! A report as JUnit XML. It has a failing test for each finding, and no other.
+//! A report as JUnit XML. It has a failing test for each finding, and an error if the run gave no verdict.
 
 use callconv_suite::Report;
 use callconv_suite::report::{Cell, Ending, Standing, count};
@@ -22,6 +22,17 @@ fn cell_test(cell: &Cell) -> TestCase {
         test(cell.convention.name(), format!("{} {}s", cell.convention, cell.direction), status, counts.clone());
     test.set_system_out(counts);
     test
+}
+
+fn no_verdict(reason: &str) -> TestCase {
+    test("run", "the whole run".into(), TestCaseStatus::non_success(NonSuccessKind::Error), reason.into())
+}
+
+/// For a run that gave no report.
+pub fn render_error(reason: &str) -> Outcome<String> {
+    let (mut document, mut suite) = (quick_junit::Report::new("callconv"), TestSuite::new("findings"));
+    suite.add_test_case(no_verdict(reason));
+    Ok(document.add_test_suite(suite).to_string()?)
 }
 
 pub fn render(report: &Report) -> Outcome<String> {
@@ -50,14 +61,12 @@ pub fn render(report: &Report) -> Outcome<String> {
     for (reason, cases) in &report.unsupported_reasons {
         findings.add_test_case(test("unsupported", reason.clone(), TestCaseStatus::skipped(), count(*cases, "case")));
     }
-    if report.ending == Ending::Interrupted {
-        findings.add_test_case(test(
-            "run",
-            "the rest of the run".into(),
-            TestCaseStatus::skipped(),
-            "interrupted".into(),
-        ));
+    for finding in &report.uncovered {
+        let name = format!("{} {}", finding.id, finding.title());
+        findings.add_test_case(test("uncovered", name, TestCaseStatus::skipped(), finding.sentence()));
     }
+    let interrupted = (report.ending == Ending::Interrupted).then_some("interrupted");
+    findings.add_test_cases(report.doubt().or(interrupted).map(no_verdict));
     findings.set_system_out([report.remarks(), vec![report.summary()]].concat().join("\n"));
     let mut document = quick_junit::Report::new(report.heading());
     document.add_test_suites(suites).add_test_suite(findings);

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use callconv_compile::{Compiler, Reproducer};
-use callconv_suite::report::{Ending, printable};
+use callconv_suite::report::printable;
 use callconv_suite::store::write_whole;
 use callconv_suite::{Error, Report, Subject, Suite};
 use serde::Deserialize;
@@ -20,28 +20,64 @@ mod junit;
 #[derive(Clone, Debug)]
 pub struct ReportFile {
     path: PathBuf,
-    render: fn(&Report) -> Outcome<String>,
+    form: Form,
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Form {
+    Json,
+    Junit,
+    Html,
+    Text,
 }
 
 impl FromStr for ReportFile {
     type Err = String;
 
     fn from_str(path: &str) -> Result<Self, String> {
-        let render: fn(&Report) -> Outcome<String> =
-            match Path::new(path).extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-                Some("json") => output::json,
-                Some("xml") => junit::render,
-                Some("html" | "htm") => |report| Ok(html::render(report)),
-                Some("txt") => |report| Ok(report.to_string()),
-                _ => return Err("its name must end in .json, .xml, .html or .txt".into()),
-            };
-        Ok(Self { path: path.into(), render })
+        let form = match Path::new(path).extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+            Some("json") => Form::Json,
+            Some("xml") => Form::Junit,
+            Some("html" | "htm") => Form::Html,
+            Some("txt") => Form::Text,
+            _ => return Err("its name must end in .json, .xml, .html or .txt".into()),
+        };
+        Ok(Self { path: path.into(), form })
+    }
+}
+
+impl ReportFile {
+    pub fn is_among(&self, paths: &[PathBuf]) -> bool {
+        paths.iter().any(|path| path.canonicalize().ok() == self.path.canonicalize().ok())
+    }
+
+    fn write(&self, text: Outcome<String>) -> Outcome<()> {
+        Ok(write_whole(&self.path, (text? + "\n").as_bytes())?)
     }
 }
 
 pub fn write_files(report: &Report, files: &[ReportFile]) -> Outcome<()> {
-    let write = |file: &ReportFile| Ok(write_whole(&file.path, ((file.render)(report)? + "\n").as_bytes())?);
-    all_of(files.iter().map(write))
+    let render = |form: Form| match form {
+        Form::Json => output::json(report),
+        Form::Junit => junit::render(report),
+        Form::Html => Ok(html::render(report)),
+        Form::Text => Ok(report.to_string()),
+    };
+    all_of(files.iter().map(|file| file.write(render(file.form))))
+}
+
+/// Makes each file that an earlier run left say that there is no verdict, and why.
+pub fn replace_stale(files: &[ReportFile], reason: &str) {
+    let render = |form: Form| match form {
+        Form::Json => output::json(&serde_json::json!({ "error": reason })),
+        Form::Junit => junit::render_error(reason),
+        Form::Html => Ok(html::render_error(reason)),
+        Form::Text => Ok(format!("no verdict: {reason}")),
+    };
+    for file in files.iter().filter(|file| file.path.is_file()) {
+        // On a full disk it can still be removed. Where that fails too, so will the real report, which says so.
+        let _ = file.write(render(file.form)).or_else(|_| std::fs::remove_file(&file.path));
+    }
 }
 
 pub fn write_reproducers(suite: &Suite<'_>, report: &Report, folder: &Path) -> Outcome<()> {
@@ -67,9 +103,9 @@ pub fn write_reproducers(suite: &Suite<'_>, report: &Report, folder: &Path) -> O
 
 pub fn merge(merge: &Merge) -> Outcome<Printout> {
     let report = Report::merge(merge.shards.iter().map(|path| read(path)).collect::<Outcome<_>>()?)?;
-    let (mut aftermath, has_findings) = (write_files(&report, &merge.report), !report.conforms());
-    if report.ending == Ending::Interrupted && !has_findings {
-        aftermath = all_of([aftermath, Err("a shard was interrupted before there was a verdict".into())]);
+    let (mut aftermath, has_findings) = (write_files(&report, &merge.report), !report.findings.is_empty());
+    if let Some(doubt) = report.doubt() {
+        aftermath = all_of([aftermath, Err(format!("in a shard: {doubt}").into())]);
     }
     Ok(Printout::new(report, has_findings).with_trouble(aftermath))
 }

@@ -3,18 +3,29 @@
 use std::hash::BuildHasher;
 
 use callconv_abi::{Dialect, Signature};
-use callconv_cases::{Case, Corpus, Dice, Direction, Scenario, Scope};
+use callconv_cases::{Case, Catalogue, Corpus, Dice, Direction, Scenario, Scope};
 use serde::{Deserialize, Serialize};
 
-/// An endless sequence of cases.
+/// A numbered sequence of cases.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Course {
     /// What may be tried.
     pub scope: Scope,
     /// The run's seed.
     pub seed: u64,
-    /// For compiled signatures, which ones. Otherwise each case has a new signature, for the probe.
-    pub compiled: Option<CompiledCourse>,
+    /// Where its signatures come from.
+    pub source: Source,
+}
+
+/// Where a course's signatures come from.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub enum Source {
+    /// Each case has a new one.
+    Drawn,
+    /// From a corpus that a compiler builds.
+    Compiled(CompiledCourse),
+    /// From the catalogue, whatever the seed.
+    Catalogue(Catalogue),
 }
 
 /// Runs each signature of a corpus several times, alternating between the directions.
@@ -32,13 +43,6 @@ pub struct CompiledCourse {
     pub both_ways: bool,
 }
 
-impl CompiledCourse {
-    /// The number in the corpus of the signature of case `index`.
-    pub fn number(&self, index: u64) -> u64 {
-        index / self.cases_each % self.length
-    }
-}
-
 impl Course {
     /// Case number `index`.
     pub fn case(&self, index: u64) -> Case {
@@ -47,12 +51,25 @@ impl Course {
 
     /// The same, where `last` remembers a compiled signature from one call to the next.
     pub fn case_reusing(&self, index: u64, last: &mut Option<(u64, Signature)>) -> Case {
-        let Some(compiled) = &self.compiled else { return self.scope.draw_case(self.seed, index) };
-        let number = compiled.number(index);
+        let compiled = match &self.source {
+            Source::Drawn => return self.scope.draw_case(self.seed, index),
+            Source::Catalogue(catalogue) => return catalogue.case(index),
+            Source::Compiled(compiled) => compiled,
+        };
+        let number = self.signature_number(index);
         last.take_if(|(known, _)| *known != number);
         let (_, signature) = last.get_or_insert_with(|| (number, compiled.corpus.signature(number)));
         let direction = if compiled.both_ways && index % 2 == 1 { Direction::Callback } else { Direction::Call };
         Dice::new(self.seed, index).case(compiled.dialect, direction, Scenario::Plain, signature.clone())
+    }
+
+    /// The number under which the signature of case `index` is compiled.
+    pub fn signature_number(&self, index: u64) -> u64 {
+        match &self.source {
+            Source::Drawn => index,
+            Source::Compiled(compiled) => index / compiled.cases_each % compiled.length,
+            Source::Catalogue(_) => Catalogue::item_of(index),
+        }
     }
 }
 

@@ -12,10 +12,14 @@ use callconv_cases::{Case, Direction};
 use memmap2::MmapRaw;
 
 use crate::course::signature_hash;
+use crate::symptom::Symptom;
 use crate::wire::Reply;
 
 /// The most cases that one job can explore.
 pub const CAPACITY: usize = 1 << 15;
+const SYMPTOMS: usize = 1 << 16;
+/// More than any one case has.
+const MOST_SYMPTOMS_EACH: usize = u8::MAX as usize;
 const REPLY_BYTES: usize = 1 << 20;
 
 /// The same on 32-bit and 64-bit hosts.
@@ -26,26 +30,28 @@ struct Page {
     death: AtomicU32,
     reply_length: AtomicU32,
     records: [[AtomicU64; 2]; CAPACITY],
+    /// Those of each record in turn.
+    symptoms: [AtomicU32; SYMPTOMS],
     reply: [AtomicU8; REPLY_BYTES],
 }
 
 /// How an explored case went.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
-    /// It has started and nothing more is known.
+    /// It has started, and has not ended.
     Running,
-    /// Every check held.
-    Passed,
-    /// This check failed first.
-    Failed(Check),
-    /// It was not tried, for the reason with this index.
+    /// It has ended. It passed if it has no symptoms.
+    Judged,
+    /// The FFI would not take it, for the reason with this index.
     Declined(u8),
-    /// It met the skip condition with this index.
-    Skipped(u8),
+    /// The suite could not offer it, for the reason with this index.
+    NotRun(u8),
+    /// It meets a condition that was to be avoided.
+    Avoided,
 }
 
 /// One explored case.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Record {
     /// A hash of its signature and dialect.
     pub signature: u64,
@@ -57,13 +63,31 @@ pub struct Record {
     pub calls: u16,
     /// How it went.
     pub outcome: Outcome,
+    /// What went wrong, in order.
+    pub symptoms: Vec<Symptom>,
 }
 
 impl Record {
     /// The record of a case that has just started.
     pub fn of(case: &Case) -> Self {
-        let (signature, convention) = (signature_hash(case), case.signature.convention);
-        Self { signature, convention, direction: case.direction, calls: 0, outcome: Outcome::Running }
+        let (signature, convention, direction) = (signature_hash(case), case.signature.convention, case.direction);
+        Self { signature, convention, direction, calls: 0, outcome: Outcome::Running, symptoms: Vec::new() }
+    }
+}
+
+/// Where a record goes.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Cursor {
+    record: usize,
+    symptom: usize,
+}
+
+impl Cursor {
+    /// The place after `record`, if there is room for another.
+    pub fn after(self, record: &Record) -> Option<Self> {
+        let next =
+            Self { record: self.record + 1, symptom: self.symptom + record.symptoms.len().min(MOST_SYMPTOMS_EACH) };
+        (next.record < CAPACITY && next.symptom + MOST_SYMPTOMS_EACH <= SYMPTOMS).then_some(next)
     }
 }
 
@@ -101,46 +125,54 @@ impl Ledger {
         [&page.started, &page.death, &page.reply_length, &page.answered].iter().for_each(|word| word.store(0, Release));
     }
 
-    /// How many cases of this job have started.
-    pub fn started(&self) -> usize {
-        (self.page().started.load(Acquire) as usize).min(CAPACITY)
-    }
-
-    /// Writes the record at `position`, which is that of the last case or of a new one.
-    pub fn write(&self, position: usize, record: Record) {
-        let [kind, detail] = match record.outcome {
+    /// Writes the record of the last case anew, or that of the next.
+    pub fn write(&self, at: Cursor, record: &Record) {
+        let [kind, reason] = match record.outcome {
             Outcome::Running => [0, 0],
-            Outcome::Passed => [1, 0],
-            Outcome::Failed(check) => [2, check as u8],
-            Outcome::Declined(reason) => [3, reason],
-            Outcome::Skipped(condition) => [4, condition],
+            Outcome::Judged => [1, 0],
+            Outcome::Declined(reason) => [2, reason],
+            Outcome::NotRun(reason) => [3, reason],
+            Outcome::Avoided => [4, 0],
         };
+        let (page, count) = (self.page(), record.symptoms.len().min(MOST_SYMPTOMS_EACH));
+        for (cell, symptom) in page.symptoms[at.symptom..].iter().zip(&record.symptoms[..count]) {
+            cell.store((symptom.detail << 8) as u32 | symptom.check as u32, Relaxed);
+        }
         let [low, high] = record.calls.to_le_bytes();
-        let packed = [kind, detail, record.convention as u8, record.direction as u8, low, high, 0, 0];
-        let slot = &self.page().records[position];
-        slot[0].store(record.signature, Relaxed);
-        slot[1].store(u64::from_le_bytes(packed), Relaxed);
-        self.page().started.store(position as u32 + 1, Release);
+        let packed = [kind, reason, record.convention as u8, record.direction as u8, low, high, count as u8, 0];
+        page.records[at.record][0].store(record.signature, Relaxed);
+        page.records[at.record][1].store(u64::from_le_bytes(packed), Relaxed);
+        page.started.store(at.record as u32 + 1, Release);
     }
 
-    /// Reads a record. A wild write by the FFI may have garbled it, so no value is out of range.
-    pub fn read(&self, position: usize) -> Record {
+    /// The record of each case that has started. A wild write by the FFI may have garbled them, so no value is out
+    /// of range.
+    pub fn records(&self) -> Vec<Record> {
         fn choose<T: Copy>(all: &[T], index: u8) -> T {
             all[usize::from(index) % all.len()]
         }
-        let slot = &self.page().records[position];
-        let [kind, detail, convention, direction, low, high, ..] = slot[1].load(Relaxed).to_le_bytes();
-        let failed = Outcome::Failed(choose(&Check::ALL, detail));
-        Record {
-            signature: slot[0].load(Relaxed),
-            convention: choose(&Convention::ALL, convention),
-            direction: choose(&Direction::ALL, direction),
-            calls: u16::from_le_bytes([low, high]),
-            outcome: choose(
-                &[Outcome::Running, Outcome::Passed, failed, Outcome::Declined(detail), Outcome::Skipped(detail)],
-                kind,
-            ),
-        }
+        let page = self.page();
+        let unpack = |word: u32| Symptom { check: choose(&Check::ALL, word as u8), detail: word as i32 >> 8 };
+        let mut symptoms = page.symptoms.iter().map(|cell| unpack(cell.load(Relaxed)));
+        let read = |slot: &[AtomicU64; 2]| {
+            let [kind, reason, convention, direction, low, high, count, _] = slot[1].load(Relaxed).to_le_bytes();
+            let outcomes = [
+                Outcome::Running,
+                Outcome::Judged,
+                Outcome::Declined(reason),
+                Outcome::NotRun(reason),
+                Outcome::Avoided,
+            ];
+            Record {
+                signature: slot[0].load(Relaxed),
+                convention: choose(&Convention::ALL, convention),
+                direction: choose(&Direction::ALL, direction),
+                calls: u16::from_le_bytes([low, high]),
+                outcome: choose(&outcomes, kind),
+                symptoms: symptoms.by_ref().take(count.into()).collect(),
+            }
+        };
+        page.records.iter().take(page.started.load(Acquire) as usize).map(read).collect()
     }
 
     /// Leaves a reply that stands if the worker dies before it can give a later one.

@@ -2,21 +2,24 @@
 //!
 //! | Layer | Module | Builds on |
 //! |---|---|---|
-//! | Requests, replies and verdicts | [`wire`] | any host |
+//! | Requests, replies and verdicts | [`wire`], [`symptom`] | any host |
 //! | Which case has which number | [`course`] | any host |
 //! | The memory that outlives a dead worker | [`ledger`] | any host |
 //! | The FFI under test | `adapter`, `broken` | 32-bit Windows |
 //! | Running and judging one case | `run` | 32-bit Windows |
-//! | The worker's main loop | `serve` | 32-bit Windows |
+//! | The worker's main loop | `serve`, `long_life` | 32-bit Windows |
 
 pub mod course;
 pub mod ledger;
+pub mod symptom;
 pub mod wire;
 
 #[cfg(all(windows, target_arch = "x86"))]
 pub mod adapter;
 #[cfg(all(windows, target_arch = "x86"))]
 mod broken;
+#[cfg(all(windows, target_arch = "x86"))]
+mod long_life;
 #[cfg(all(windows, target_arch = "x86"))]
 mod run;
 #[cfg(all(windows, target_arch = "x86"))]

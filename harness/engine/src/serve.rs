@@ -2,18 +2,19 @@
 
 use std::fs::File;
 use std::io::Write;
-use std::ops::Range;
 use std::sync::mpsc;
 use std::time::Duration;
 
 use callconv_cases::{Case, Condition, Feature};
 
 use crate::adapter::{Core, DllFfi, Ffi};
-use crate::course::Course;
-use crate::ledger::{Ledger, Outcome, Record};
+use crate::course::{Course, Source};
+use crate::ledger::{Cursor, Ledger, Outcome, Record};
 use crate::run::{Bench, Observer, Recorders, Unusable, drills};
-use crate::wire::{Adapter, Compiled, Failure, Job, LEDGER_VARIABLE, NOT_DECLARED, Reply, Request, Setup, Verdict};
-use crate::{broken, watchdog};
+use crate::wire::{
+    Adapter, Compiled, Failure, Job, LEDGER_VARIABLE, NOT_DECLARED, Reply, Request, Setup, Stop, Verdict,
+};
+use crate::{broken, long_life, watchdog};
 
 /// An adapter may put details in its reasons; past this many, the rest count as one.
 const MOST_REASONS: usize = 40;
@@ -44,9 +45,10 @@ pub fn serve(host: Result<&dyn Ffi, String>, errand: &dyn Fn(&str) -> String) ->
             (Job::Errand(text), _) => Ok(Reply::Errand(errand(&text))),
             (Job::ListSabotages, _) => Ok(Reply::Sabotages(broken::list())),
             (_, None) => Err(Unusable("the worker was not set up".into())),
-            (Job::Explore { course, range, compiled, skip }, Some(bench)) => {
-                explore(bench, ledger, &course, range, compiled, &skip)
+            (Job::Explore { course, numbers, compiled, avoid, stop }, Some(bench)) => {
+                explore(bench, ledger, &course, numbers.into_iter().flatten(), compiled, &avoid, stop)
             }
+            (Job::RunLaps { cases, laps }, Some(bench)) => long_life::run_laps(bench, &cases, laps).map(Reply::Laps),
             (Job::Try { case, compiled }, Some(bench)) => try_case(bench, ledger, &case, compiled),
             (Job::CallFaulty { dialect, name }, Some(bench)) => {
                 drills::call_faulty(bench, dialect, &name).map(Reply::Verdict)
@@ -101,7 +103,7 @@ fn try_case(
     case: &Case,
     compiled: Option<(Compiled, u64)>,
 ) -> Result<Reply, Unusable> {
-    let on_failure = |failure: &Failure| ledger.draft(&Reply::Verdict(Verdict::Failed(failure.clone().into())));
+    let on_failure = |failures: &[Failure]| ledger.draft(&Reply::Verdict(Verdict::Failed(failures.to_vec())));
     let observer = Observer::new(true, &on_failure);
     let verdict = match compiled {
         Some((compiled, number)) => bench.run_compiled(case, &Recorders::open(&compiled)?, number, &observer),
@@ -114,42 +116,47 @@ fn explore(
     bench: &Bench<'_>,
     ledger: &Ledger,
     course: &Course,
-    range: Range<u64>,
+    numbers: impl Iterator<Item = u64>,
     compiled: Option<Compiled>,
-    skip: &[Condition],
+    avoid: &[Condition],
+    stop: Stop,
 ) -> Result<Reply, Unusable> {
     let recorders = compiled.as_ref().map(Recorders::open).transpose()?;
-    let (mut reasons, mut last_signature) = (Vec::new(), None);
-    for (position, index) in range.enumerate() {
+    let (mut reasons, mut last_signature, mut cursor) = (Vec::new(), None, Cursor::default());
+    for index in numbers {
         watchdog::pulse();
         let case = course.case_reusing(index, &mut last_signature);
-        let mut record = Record::of(&case);
-        ledger.write(position, record);
-        if let Some(condition) = skip.iter().position(|condition| condition.matches(&case)) {
-            ledger.write(position, Record { outcome: Outcome::Skipped(condition as u8), ..record });
-            continue;
-        }
-        let on_failure = move |failure: &Failure| {
-            ledger.write(position, Record { calls: 1, outcome: Outcome::Failed(failure.fault.check), ..record });
+        let started = Record::of(&case);
+        ledger.write(cursor, &started);
+        let on_failure = |failures: &[Failure]| {
+            let symptoms = failures.iter().map(Failure::symptom).collect();
+            ledger.write(cursor, &Record { calls: 1, symptoms, ..started });
         };
         let observer = Observer::new(false, &on_failure);
-        let verdict = match recorders.as_ref().zip(course.compiled) {
-            Some((recorders, compiled)) => match out_of_scope(course, &case) {
-                Some(reason) => Verdict::Declined(reason),
-                None => bench.run_compiled(&case, recorders, compiled.number(index), &observer)?,
-            },
-            None => bench.run(&case, None, &observer)?,
+        let unfit = matches!(course.source, Source::Compiled(_)).then(|| out_of_scope(course, &case)).flatten();
+        let verdict = match (unfit, &recorders) {
+            (Some(reason), _) => Some(Verdict::NotRun(reason)),
+            _ if avoid.iter().any(|condition| condition.matches(&case)) => None,
+            (_, Some(recorders)) => {
+                Some(bench.run_compiled(&case, recorders, course.signature_number(index), &observer)?)
+            }
+            (_, None) => Some(bench.run(&case, None, &observer)?),
         };
-        record.calls = observer.calls();
-        record.outcome = match verdict {
-            Verdict::Passed => Outcome::Passed,
-            Verdict::Failed(failure) => Outcome::Failed(failure.fault.check),
-            Verdict::Declined(reason) => Outcome::Declined(intern(&mut reasons, &reason, ledger)),
+        let (outcome, is_last) = match &verdict {
+            None => (Outcome::Avoided, false),
+            Some(Verdict::Passed) => (Outcome::Judged, false),
+            Some(failed @ Verdict::Failed(_)) => (Outcome::Judged, stop != Stop::AtCrash || failed.ends_worker()),
+            Some(Verdict::NotRun(reason)) => (Outcome::NotRun(intern(&mut reasons, reason, ledger)), false),
+            Some(Verdict::Declined(reason)) => {
+                (Outcome::Declined(intern(&mut reasons, reason, ledger)), stop == Stop::AtFailureOrDecline)
+            }
         };
-        ledger.write(position, record);
-        // A crash may leave a lock held, so what follows would say nothing.
-        if observer.has_crashed() {
-            break;
+        let symptoms = verdict.as_ref().map(Verdict::symptoms).unwrap_or_default();
+        let record = Record { calls: observer.calls(), outcome, symptoms, ..started };
+        ledger.write(cursor, &record);
+        match cursor.after(&record).filter(|_| !is_last) {
+            Some(next) => cursor = next,
+            None => break,
         }
     }
     Ok(Reply::Reasons(reasons))
@@ -163,6 +170,9 @@ fn out_of_scope(course: &Course, case: &Case) -> Option<String> {
     }
     match scope.missing(case).iter().next() {
         Some(feature) => Some(format!("{NOT_DECLARED}{feature}")),
+        None if case.signature.arguments.len() > scope.abilities.argument_limit() => {
+            Some(format!("{NOT_DECLARED}so many arguments"))
+        }
         None => (!scope.rules.promise(&case.signature)).then(|| "the dialects differ".to_owned()),
     }
 }

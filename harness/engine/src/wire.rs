@@ -8,6 +8,7 @@ use callconv_cases::{Abilities, Case, Condition};
 use serde::{Deserialize, Serialize};
 
 use crate::course::Course;
+use crate::symptom::Symptom;
 
 /// The environment variable that makes a process a worker. It holds the path of its [ledger](crate::ledger).
 pub const LEDGER_VARIABLE: &str = "CALLCONV_LEDGER";
@@ -52,9 +53,11 @@ pub struct Compiled {
 pub enum Job {
     /// Always the first. Answered by [`Reply::Ready`].
     Start(Setup),
-    /// Runs `range` of a course, except the cases that meet one of `skip`, and writes each outcome in the ledger.
-    /// It stops after a crash. Answered by [`Reply::Reasons`].
-    Explore { course: Course, range: Range<u64>, compiled: Option<Compiled>, skip: Vec<Condition> },
+    /// Runs the cases with these numbers, except those that meet one of `avoid`, and writes each outcome in the
+    /// ledger. Answered by [`Reply::Reasons`].
+    Explore { course: Course, numbers: Vec<Range<u64>>, compiled: Option<Compiled>, avoid: Vec<Condition>, stop: Stop },
+    /// Runs the cases against the probe, `laps` times over. Answered by [`Reply::Laps`].
+    RunLaps { cases: Vec<Case>, laps: u64 },
     /// Runs one case, against the probe or against recorder number `compiled.1`. Answered by [`Reply::Verdict`].
     Try { case: Case, compiled: Option<(Compiled, u64)> },
     /// Makes a guarded call to a faulty callee. Answered by [`Reply::Verdict`].
@@ -65,6 +68,27 @@ pub enum Job {
     ListSabotages,
     /// Work that the worker program itself understands. Answered by [`Reply::Errand`].
     Errand(String),
+}
+
+/// After which case an exploration ends early.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Stop {
+    /// One that crashes. It may have left a lock held, so what follows would say nothing.
+    AtCrash,
+    /// One that fails at all.
+    AtFailure,
+    /// One that fails or is declined.
+    AtFailureOrDecline,
+}
+
+/// How [`Job::RunLaps`] went.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[allow(missing_docs, reason = "each variant's comment covers its fields")]
+pub enum Laps {
+    /// Every case passed every time, and the process now holds this much memory.
+    Done { committed_bytes: u64 },
+    /// The case at this position did not pass. The position is lost if the process died.
+    Stopped { position: Option<usize>, verdict: Verdict },
 }
 
 /// A job, and how much processor time one step of it may be offered before it counts as hung.
@@ -84,6 +108,8 @@ pub enum Reply {
     Reasons(Vec<String>),
     /// How one case went.
     Verdict(Verdict),
+    /// How the laps went.
+    Laps(Laps),
     /// The deliberate faults.
     Sabotages(Vec<SabotageInfo>),
     /// The outcome of an errand.
@@ -97,29 +123,59 @@ pub enum Reply {
 pub enum Verdict {
     /// Every check held.
     Passed,
-    /// It was not tried, for this reason.
+    /// The FFI would not take it, for this reason.
     Declined(String),
-    /// A check failed.
-    Failed(Box<Failure>),
+    /// The suite could not offer it, for this reason.
+    NotRun(String),
+    /// These went wrong, in this order. Each has a symptom of its own.
+    Failed(Vec<Failure>),
 }
 
 impl Verdict {
-    /// The failure, if it is one.
-    pub fn failure(&self) -> Option<&Failure> {
+    /// What went wrong, if anything did.
+    pub fn failures(&self) -> &[Failure] {
         match self {
-            Self::Failed(failure) => Some(failure),
-            _ => None,
+            Self::Failed(failures) => failures,
+            _ => &[],
         }
+    }
+
+    /// The first failure of this check.
+    pub fn failure(&self, check: Check) -> Option<&Failure> {
+        self.failures().iter().find(|failure| failure.fault.check == check)
+    }
+
+    /// The symptom of each failure.
+    pub fn symptoms(&self) -> Vec<Symptom> {
+        self.failures().iter().map(Failure::symptom).collect()
+    }
+
+    /// Whether nothing more can be run in the process.
+    pub fn ends_worker(&self) -> bool {
+        self.failures().iter().any(|failure| failure.symptom().ends_worker())
     }
 }
 
 impl From<Fault> for Verdict {
     fn from(fault: Fault) -> Self {
-        Self::Failed(Box::new(Failure { fault, mark: String::new(), hints: Vec::new(), picture: Vec::new() }))
+        Self::Failed(vec![fault.into()])
     }
 }
 
-/// The first thing that went wrong in a case.
+impl From<Fault> for Failure {
+    fn from(fault: Fault) -> Self {
+        Self { fault, mark: String::new(), hints: Vec::new(), picture: Vec::new() }
+    }
+}
+
+impl Failure {
+    /// What is compared between runs.
+    pub fn symptom(&self) -> Symptom {
+        Symptom::from(&self.fault)
+    }
+}
+
+/// One thing that went wrong in a case.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Failure {
     /// What it was.

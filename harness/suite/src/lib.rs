@@ -10,23 +10,23 @@
 //! | What users keep | [`store`] |
 //! | Proof that it can fail | [`selftest`] |
 
-mod batch;
 mod distinct;
 mod error;
-mod explore;
-mod legs;
 #[cfg(all(windows, target_arch = "x86"))]
 mod linked;
 mod options;
+mod phases;
 pub mod report;
 mod run;
+mod runner;
 pub mod selftest;
+mod start;
 pub mod store;
 mod triage;
 pub mod worker;
 
 pub use callconv_abi as abi;
-pub use callconv_cases::{Abilities, Direction, Feature, Features, Rules};
+pub use callconv_cases::{Abilities, Direction, Feature, Features, Room, Rules};
 #[cfg(all(windows, target_arch = "x86"))]
 pub use callconv_engine::adapter::{Call, Core, Ffi, Handler, Refusal};
 pub use error::Error;

@@ -82,6 +82,11 @@ pub struct Options {
     pub patience: Duration,
     /// The known failures.
     pub expectations: Option<Expectations>,
+    /// Whether the run is to be [blessed](Expectations::bless). It then also reports what is declined, and pins what
+    /// the catalogue's cases do.
+    pub bless: bool,
+    /// An earlier build, in place of known failures. What fails in the same way there is excused.
+    pub baseline: Option<Subject>,
     /// Saved findings, which run first.
     pub regressions: Vec<Entry>,
     /// The run stops once it has this many findings.
@@ -106,6 +111,8 @@ impl Default for Options {
             shard: Shard::WHOLE,
             patience: Duration::from_secs(2),
             expectations: None,
+            bless: false,
+            baseline: None,
             regressions: Vec::new(),
             most_findings: 60,
         }
@@ -125,9 +132,16 @@ pub struct Control {
     pub findings: AtomicU64,
     /// How many cases came before the first finding.
     pub first_finding_at: AtomicU64,
+    /// The workers that were killed from outside.
+    pub killed_workers: AtomicU64,
 }
 
 impl Control {
+    /// Sets the progress back to nothing.
+    pub(crate) fn start_afresh(&self) {
+        [&self.done, &self.planned, &self.findings].into_iter().for_each(|counter| counter.store(0, Relaxed));
+    }
+
     pub(crate) fn check(&self) -> Result<(), Error> {
         if self.stop.load(Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
     }
@@ -164,15 +178,6 @@ impl<'a> Suite<'a> {
 
     fn start(&self, launcher: &Launcher, adapter: Adapter, sabotage: Option<String>) -> Result<Worker<'a>, Error> {
         Worker::start(launcher, Setup { adapter, sabotage, fixtures: worker_path(&self.fixtures) }, self.control)
-    }
-
-    /// Whether the subject is someone's FFI, which the probe may judge.
-    pub(crate) fn is_foreign(&self) -> bool {
-        matches!(self.subject, Subject::Ffi { .. })
-    }
-
-    pub(crate) fn is_program(&self) -> bool {
-        matches!(&self.subject, Subject::Ffi { launcher, .. } if launcher.speaks_protocol)
     }
 
     /// Runs `work` where rayon has [`Options::jobs`] threads.

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::io::{PipeReader, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, SyncSender, sync_channel};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
@@ -94,7 +95,7 @@ impl<'a> Worker<'a> {
         let mut worker = Self::spawn(launcher, setup.clone(), control).map_err(|error| (error, false))?;
         match worker.exchange(Job::Start(setup), Duration::ZERO, Some(START_GLANCES)).map_err(|error| (error, false))? {
             Answer::Reply(Reply::Ready(abilities)) => worker.abilities = abilities,
-            Answer::Reply(other) => return Err((worker.unusable(format!("it answered {other:?}")), false)),
+            Answer::Reply(other) => return Err((worker.unexpected(&other), false)),
             Answer::Died { fault, .. } => {
                 return Err((worker.unusable(format!("{} before it said what it supports", fault.observed)), true));
             }
@@ -140,21 +141,34 @@ impl<'a> Worker<'a> {
         self.exchange(job, patience, None)
     }
 
-    /// Gives the worker a job that ends in a verdict. With the verdict comes whether the worker died.
-    pub(crate) fn judge(&mut self, job: Job, patience: Duration) -> Result<(Verdict, bool), Error> {
+    /// Like [`Self::ask`], but if something outside kills the worker, a new one does the job again.
+    pub(crate) fn ask_until_not_killed(&mut self, job: Job, patience: Duration) -> Result<Answer, Error> {
         let mut answer = self.ask(job.clone(), patience)?;
         for _ in 0..MOST_RESTARTS {
             if matches!(answer, Answer::Died { .. }) && self.was_killed() {
+                self.control.killed_workers.fetch_add(1, Relaxed);
                 *self = Self::start(&self.launcher, self.setup.clone(), self.control)?;
                 answer = self.ask(job.clone(), patience)?;
             }
         }
-        match answer {
+        Ok(answer)
+    }
+
+    /// Gives the worker a job that ends in a verdict. With the verdict comes whether the worker died.
+    pub(crate) fn judge(&mut self, job: Job, patience: Duration) -> Result<(Verdict, bool), Error> {
+        match self.ask_until_not_killed(job, patience)? {
             Answer::Reply(Reply::Verdict(verdict)) => Ok((verdict, false)),
-            Answer::Died { draft: Some(Reply::Verdict(first_failure)), .. } => Ok((first_failure, true)),
+            Answer::Died { fault, draft: Some(Reply::Verdict(so_far)) } => {
+                let death = (!so_far.ends_worker()).then(|| fault.into());
+                Ok((Verdict::Failed(so_far.failures().iter().cloned().chain(death).collect()), true))
+            }
             Answer::Died { fault, .. } => Ok((fault.into(), true)),
-            Answer::Reply(other) => Err(self.unusable(format!("it answered {other:?}"))),
+            Answer::Reply(other) => Err(self.unexpected(&other)),
         }
+    }
+
+    pub(crate) fn unexpected(&self, reply: &Reply) -> Error {
+        self.unusable(format!("it answered {reply:?}"))
     }
 
     /// Whether something outside ended it, which says nothing about the job in hand. Only Unix can tell.

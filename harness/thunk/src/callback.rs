@@ -34,7 +34,7 @@ impl<'a> Callback<'a> {
 
     fn serving<const XMM: bool>(plan: Plan, handler: impl Fn(&Invocation<'_>) + Send + Sync + 'a) -> io::Result<Self> {
         // SAFETY: whoever calls the address vouches that it is called with the plan's signature.
-        let probe = Probe::with_entry(entry::<XMM>, move |activation| unsafe {
+        let probe = Probe::with_entry(entry::<XMM, false>, move |activation| unsafe {
             let (frame, exit) = (&raw mut (*activation.as_ptr()).frame, &raw mut (*activation.as_ptr()).exit);
             plan.serve_into::<XMM>(frame, exit, &handler);
             plan.extend_result(&raw mut (*exit).eax);

@@ -53,28 +53,30 @@ impl Damage {
     }
 
     fn list(&self, faults: &mut Vec<Fault>) {
-        let mut add = |check, expected: &str, observed: String| faults.push(Fault::new(check, expected, observed));
-        for (_, name) in SAVED_REGISTERS.iter().enumerate().filter(|(index, _)| self.registers >> index & 1 != 0) {
-            add(Check::Register, &format!("{name} must be kept"), format!("{name} was overwritten"));
+        let mut add = |check, detail, expected: &str, observed: String| {
+            faults.push(Fault::new(check, expected, observed).with_detail(detail));
+        };
+        for (index, name) in SAVED_REGISTERS.iter().enumerate().filter(|(index, _)| self.registers >> index & 1 != 0) {
+            add(Check::Register, index as i32, &format!("{name} must be kept"), format!("{name} was overwritten"));
         }
         if self.direction_flag {
-            add(Check::Register, "the direction flag must be clear", "the direction flag was left set".into());
+            add(Check::Register, 4, "the direction flag must be clear", "the direction flag was left set".into());
         }
         if self.handler_chain {
-            add(Check::Register, "FS:[0] must be kept", "an exception handler was left linked at FS:[0]".into());
+            add(Check::Register, 5, "FS:[0] must be kept", "an exception handler was left linked at FS:[0]".into());
         }
         let [before, after] = self.mxcsr.map(|mxcsr| mxcsr & MXCSR_CONTROL_BITS);
         if before != after {
-            add(Check::Register, "MXCSR must be kept", format!("MXCSR went from {before:#06x} to {after:#06x}"));
+            add(Check::Register, 6, "MXCSR must be kept", format!("MXCSR went from {before:#06x} to {after:#06x}"));
         }
         let [before, after] = self.control_word;
         if before != after {
             let observed = format!("the x87 control word went from {before:#06x} to {after:#06x}");
-            add(Check::X87, "the x87 control word must be kept", observed);
+            add(Check::X87, 0, "the x87 control word must be kept", observed);
         }
         if self.canaries != 0 {
             let observed = format!("it wrote {} bytes above its arguments", self.canaries.trailing_zeros());
-            add(Check::Stack, "the caller's stack must be kept", observed);
+            add(Check::Stack, 0, "the caller's stack must be kept", observed);
         }
     }
 }
@@ -104,7 +106,8 @@ impl Guarded {
         }
         if self.popped as u32 != popped {
             let expected = format!("the callee must pop {popped} bytes");
-            faults.push(Fault::new(Check::Stack, expected, format!("it popped {}", self.popped)));
+            let fault = Fault::new(Check::Stack, expected, format!("it popped {}", self.popped));
+            faults.push(fault.with_detail(self.popped.wrapping_sub(popped as i32)));
         }
         if self.x87_depth != u32::from(returns_in_st0) {
             faults.push(Fault::x87_depth(returns_in_st0.into(), self.x87_depth));

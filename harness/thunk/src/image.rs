@@ -2,6 +2,8 @@
 
 use std::ptr;
 
+use callconv_abi::Slot;
+
 use crate::frame::{Exit, Frame};
 use crate::guard::{Filling, Shape, guarded};
 use crate::probe::Entry;
@@ -52,6 +54,16 @@ impl Image {
     pub fn bytes(&self) -> &[u8] {
         // SAFETY: words are bytes.
         unsafe { std::slice::from_raw_parts(self.words.as_ptr().cast(), 4 * self.words.len()) }
+    }
+
+    /// The word in a register or stack slot.
+    pub fn word(&self, slot: Slot) -> u32 {
+        self.words[Frame::offset_of_slot(slot) / 4]
+    }
+
+    /// Changes the word in a register or stack slot.
+    pub fn set_word(&mut self, slot: Slot, word: u32) {
+        self.words[Frame::offset_of_slot(slot) / 4] = word;
     }
 
     /// The words of the stack, from `[esp+4]` up.

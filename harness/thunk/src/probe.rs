@@ -59,7 +59,7 @@ impl Handler {
             eprintln!("callconv-thunk: a callback was called after it was dropped");
             std::process::abort()
         }
-        Self { entry: entry::<false>, run: complain, closure: std::ptr::null() }
+        Self { entry: entry::<false, false>, run: complain, closure: std::ptr::null() }
     };
 }
 
@@ -74,7 +74,7 @@ pub struct Probe<'a> {
 impl<'a> Probe<'a> {
     /// Fails only if the system gives no executable memory.
     pub fn new<F: Fn(Entry<'_>) + Send + Sync + 'a>(closure: F) -> io::Result<Self> {
-        Self::with_entry(entry::<true>, move |activation| closure(Entry { activation, lifetime: PhantomData }))
+        Self::with_entry(entry::<true, true>, move |activation| closure(Entry { activation, lifetime: PhantomData }))
     }
 
     /// `closure` is given what `entry` has set up.
@@ -103,6 +103,8 @@ impl<'a> Probe<'a> {
 /// With `WHOLE` it saves and loads every register, and clears the [`Exit`]. Without, it saves only ECX and EDX, and
 /// loads only EAX, EDX and ST0; the rest of the [`Activation`] is uninitialised.
 ///
+/// With `WARY` it writes nothing to the stack that it pops, since a faulty caller may have pushed less.
+///
 /// ```text
 ///          stack arguments
 ///          return address        \
@@ -113,7 +115,7 @@ impl<'a> Probe<'a> {
 /// ESP ->   Exit
 /// ```
 #[unsafe(naked)]
-pub(crate) unsafe extern "C" fn entry<const WHOLE: bool>() {
+pub(crate) unsafe extern "C" fn entry<const WHOLE: bool, const WARY: bool>() {
     naked_asm!(
         "sub esp, {handler}",
         "mov [esp + {ecx_in}], ecx",
@@ -147,6 +149,16 @@ pub(crate) unsafe extern "C" fn entry<const WHOLE: bool>() {
         "mov edi, [esp + {saved} + 8]",
         "mov ebp, [esp + {saved} + 12]",
         ".endif",
+        ".if {wary}",
+        "mov eax, [esp + {popped}]",
+        "lea eax, [esp + {return_address} + 4 + eax]",
+        "mov [esp + {popped}], eax",
+        "mov ecx, [esp + {return_address}]",
+        "mov eax, [esp + {eax}]",
+        "mov edx, [esp + {edx}]",
+        "mov esp, [esp + {popped}]",
+        "jmp ecx",
+        ".else",
         // Move the return address over the last popped word. A real `ret` keeps the branch predictor in step.
         "mov ecx, [esp + {popped}]",
         "mov eax, [esp + {return_address}]",
@@ -156,10 +168,12 @@ pub(crate) unsafe extern "C" fn entry<const WHOLE: bool>() {
         "mov edx, [esp + {edx}]",
         "mov esp, ecx",
         "ret",
+        ".endif",
         "3:",
         transfer_st0!("fld", "[esp + {st0}]", "ecx"),
         "jmp 2b",
         whole = const WHOLE as u8,
+        wary = const WARY as u8,
         xmm_in = const offset_of!(Activation, frame.xmm),
         eax_in = const offset_of!(Activation, frame.eax),
         ecx_in = const offset_of!(Activation, frame.ecx),

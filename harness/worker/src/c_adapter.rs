@@ -16,7 +16,7 @@ unsafe fn status(request: *mut CRequest, outcome: Result<(), Refusal>) -> u32 {
         Ok(()) => return DONE,
         Err(Refusal::Declined(reason)) => (DECLINED, reason),
         Err(Refusal::Error(message) | Refusal::Nonsense(message)) => (ERROR, message),
-        Err(Refusal::Broke(fault)) => (ERROR, fault.to_string()),
+        Err(other) => (ERROR, format!("{other:?}")),
     };
     MESSAGE.set(CString::new(message).unwrap_or_default());
     // SAFETY: the request is the suite's.
@@ -46,7 +46,7 @@ unsafe extern "C" fn callconv_call(request: &mut CRequest) -> u32 {
             target: request.target,
             arguments,
             result: request.result,
-            repeat: 1,
+            repeat: request.repeat,
             last_error: 0,
         };
         let outcome = Core.call(&mut call);

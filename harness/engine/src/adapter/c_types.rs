@@ -61,27 +61,35 @@ pub struct CRequest {
     pub use_callback: Option<unsafe extern "C" fn(*mut CRequest, Address)>,
     pub library: *const u16,
     pub name: *const c_char,
+    pub repeat: u32,
 }
 
 /// The memory behind a [`CSignature`]. Each list is sized first, so that pointers into it hold.
 #[derive(Debug)]
-pub(super) struct Storage {
+pub(super) struct Storage<'a> {
+    /// The records so far. One that is used twice is described once, as it would be declared once.
+    records: Vec<(&'a Type, *const CType)>,
     types: Vec<CType>,
     members: Vec<CMember>,
     arguments: Vec<*const CType>,
     dialect: Dialect,
 }
 
-impl Storage {
+impl<'a> Storage<'a> {
     /// A request that holds only the signature, and the memory that must outlive it.
-    pub(super) fn request(signature: &Signature, dialect: Dialect) -> (CRequest, Self) {
+    pub(super) fn request(signature: &'a Signature, dialect: Dialect) -> (CRequest, Self) {
         fn nodes(ty: &Type) -> usize {
             1 + ty.as_record().map_or(0, |record| record.members().iter().map(|member| nodes(&member.ty)).sum())
         }
         let count = signature.types().map(nodes).sum();
         let arguments = Vec::with_capacity(signature.arguments.len());
-        let mut storage =
-            Self { types: Vec::with_capacity(count), members: Vec::with_capacity(count), arguments, dialect };
+        let mut storage = Self {
+            records: Vec::new(),
+            types: Vec::with_capacity(count),
+            members: Vec::with_capacity(count),
+            arguments,
+            dialect,
+        };
         for ty in &signature.arguments {
             let described = storage.describe(ty);
             storage.arguments.push(described);
@@ -99,7 +107,10 @@ impl Storage {
         (CRequest { signature, ..unsafe { std::mem::zeroed() } }, storage)
     }
 
-    fn describe(&mut self, ty: &Type) -> *const CType {
+    fn describe(&mut self, ty: &'a Type) -> *const CType {
+        if let Some((_, described)) = self.records.iter().find(|(earlier, _)| *earlier == ty) {
+            return *described;
+        }
         let layout = ty.layout(self.dialect);
         let kind = ty.as_scalar().map_or(STRUCT, |scalar| scalar as u32);
         let mut described = CType {
@@ -130,7 +141,9 @@ impl Storage {
             described.members = self.members.as_ptr().wrapping_add(first);
         }
         self.types.push(described);
-        self.types.as_ptr().wrapping_add(self.types.len() - 1)
+        let described = self.types.as_ptr().wrapping_add(self.types.len() - 1);
+        self.records.extend(ty.as_record().map(|_| (ty, described)));
+        described
     }
 }
 

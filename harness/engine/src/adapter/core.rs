@@ -28,9 +28,11 @@ impl Ffi for Core {
 
     unsafe fn call(&self, call: &mut Call<'_>) -> Result<(), Refusal> {
         let plan = prepare(call.signature, call.dialect)?;
-        // SAFETY: the caller vouches for the call.
-        let returned = unsafe { plan.call(call.target, call.arguments, call.result) };
-        call.last_error = returned.map_err(error)?.last_error;
+        for _ in 0..call.repeat {
+            // SAFETY: the caller vouches for the call.
+            let returned = unsafe { plan.call(call.target, call.arguments, call.result) };
+            call.last_error = returned.map_err(error)?.last_error;
+        }
         Ok(())
     }
 

@@ -93,6 +93,7 @@ impl Ffi for DllFfi {
         let (mut request, _storage) = Storage::request(call.signature, call.dialect);
         let mut arguments = call.arguments.to_vec();
         (request.target, request.arguments, request.result) = (call.target, arguments.as_mut_ptr(), call.result);
+        request.repeat = call.repeat;
         // SAFETY: the caller vouches for the call.
         let outcome = unsafe { self.submit(0, &raw mut request) };
         call.last_error = request.last_error;

@@ -27,9 +27,10 @@ pub struct Call<'a> {
     pub target: Address,
     /// An aligned pointer to each argument. Those that go through `...` are not yet promoted.
     pub arguments: &'a [*const u8],
-    /// Aligned room for the result, with at least 16 bytes to spare.
+    /// Aligned room for the result: its size, or what [`Abilities::room`] asks for.
     pub result: *mut u8,
-    /// How many times to make the call, in one loop. It is 1 unless the FFI declared `repeat`.
+    /// How many times to make the call, in one loop. It is 1 unless the FFI declared `repeat` or `reuse`.
+    /// With `reuse`, each turn of the loop must read the arguments afresh and store the result.
     pub repeat: u32,
     /// An FFI that declared `last-error` puts here what it would tell its users.
     pub last_error: u32,
@@ -45,8 +46,8 @@ pub enum Refusal {
     Declined(String),
     /// It raised this error. That is a finding, unless the suite had mismatched the cleanup on purpose.
     Error(String),
-    /// The guard around the adapter's entry saw this.
-    Broke(Fault),
+    /// The guard around the adapter's entry saw these.
+    Broke(Vec<Fault>),
     /// The adapter itself is at fault, so the run cannot go on.
     Nonsense(String),
 }
@@ -90,6 +91,16 @@ pub trait Ffi: Sync {
     fn on_callback_thread(&self, work: &mut (dyn FnMut() + Send)) {
         work();
     }
+
+    /// Whether every job is handed to one thread of the FFI's own, so that any thread may ask for one.
+    #[doc(hidden)]
+    fn has_its_own_thread(&self) -> bool {
+        false
+    }
+
+    /// From now on a runtime is given each signature's declarations only once.
+    #[doc(hidden)]
+    fn keep_declarations(&self) {}
 }
 
 /// Calls an adapter's `int __cdecl f(void *)` under the guard.
@@ -103,11 +114,12 @@ pub(crate) unsafe fn enter(entry: Address, request: usize) -> Result<u32, Refusa
 
 /// Turns what the guard saw around an adapter's entry into a refusal.
 pub(crate) fn judge_entry<T>(outcome: Result<(T, Guarded), Crash>) -> Result<T, Refusal> {
-    let (value, guarded) = outcome.map_err(|crash| Refusal::Broke(crash.fault()))?;
-    let Some(mut fault) = guarded.faults_against(0, false).into_iter().next() else { return Ok(value) };
+    let (value, guarded) = outcome.map_err(|crash| Refusal::Broke(vec![crash.fault()]))?;
+    let mut faults = guarded.faults_against(0, false);
+    let Some(fault) = faults.first_mut() else { return Ok(value) };
     if guarded.popped != 0 {
         fault.expected = "the caller's ESP must be the same after the call".into();
         fault.observed = format!("the FFI came back with ESP off by {:+} bytes", guarded.popped);
     }
-    Err(Refusal::Broke(fault))
+    Err(Refusal::Broke(faults))
 }

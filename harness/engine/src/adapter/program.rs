@@ -4,20 +4,26 @@
 //! the two take strict turns. Values travel through memory, so they are exact and the program's output is its own.
 
 use std::cell::RefCell;
+use std::collections::HashMap;
 use std::ffi::{CString, c_char};
 use std::path::Path;
 use std::sync::mpsc::{Receiver, Sender, channel};
-use std::sync::{LazyLock, Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 
 use callconv_abi::{Dialect, Fault, Signature};
-use callconv_cases::{Abilities, Feature};
+use callconv_cases::{Abilities, Feature, Room};
 use callconv_thunk::Address;
 use callconv_thunk::raw::drain_x87;
 
 use super::dll::read_text;
-use super::requests::describe;
+use super::requests::{Declarations, describe, new_name};
 use super::{Call, Ffi, Handler, Refusal};
 use crate::run::Buffers;
+
+/// Many runtimes cannot write a call with more arguments, whatever their FFI could do.
+const MOST_ARGUMENTS: usize = 200;
+/// Each takes a declaration, which a runtime may never free.
+const MOST_CALLBACKS: usize = 40;
 
 /// A closure that its owner lends to the other thread, and waits for.
 struct Loan<T: ?Sized>(*mut T);
@@ -48,16 +54,21 @@ impl<T> Pipe<T> {
     }
 
     fn receive(&self) -> T {
-        self.1.lock().unwrap_or_else(PoisonError::into_inner).recv().expect("the pipe holds its own sender")
+        lock(&self.1).recv().expect("the pipe holds its own sender")
     }
 }
 
 static TO_PROGRAM: LazyLock<Pipe<ToProgram>> = LazyLock::new(Pipe::new);
 static TO_SUITE: LazyLock<Pipe<ToSuite>> = LazyLock::new(Pipe::new);
 
+/// The live callbacks by name, oldest first, each with what to do when the program says that it was entered.
+static LIVE: Mutex<Vec<(String, Loan<dyn Fn()>)>> = Mutex::new(Vec::new());
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 thread_local! {
-    /// On the suite's thread: what to do when the program says that the live callback was entered.
-    static ON_ENTRY: RefCell<Option<*const dyn Fn()>> = const { RefCell::new(None) };
     /// On the program's thread: the request that it is reading.
     static REQUEST: RefCell<CString> = RefCell::default();
 }
@@ -93,17 +104,21 @@ pub fn exchange(answer: *const c_char) -> *const c_char {
     }
 }
 
-/// The next message that is not about the live callback.
+/// The live callback that an answer says was entered. With no name, it is the newest.
+fn entered_by(answer: &str) -> Option<*mut dyn Fn()> {
+    let name = answer.strip_prefix("entered")?.trim();
+    lock(&LIVE).iter().rev().find(|(own, _)| name.is_empty() || own == name).map(|(_, on_entry)| on_entry.0)
+}
+
+/// The next message that is not about a live callback.
 fn wait() -> ToSuite {
     loop {
-        match (TO_SUITE.receive(), ON_ENTRY.with_borrow(|on_entry| *on_entry)) {
-            (ToSuite::Answer { text, .. }, Some(on_entry)) if text == "entered" => {
-                // SAFETY: `callback` clears the pointer before the closure goes.
-                unsafe { (*on_entry)() };
-                TO_PROGRAM.send(ToProgram::Request("return\n".into()));
-            }
-            (message, _) => return message,
-        }
+        let message = TO_SUITE.receive();
+        let ToSuite::Answer { text, .. } = &message else { return message };
+        let Some(on_entry) = entered_by(text) else { return message };
+        // SAFETY: `callback` takes the pointer off the list before the closure goes.
+        unsafe { (*on_entry)() };
+        TO_PROGRAM.send(ToProgram::Request("return\n".into()));
     }
 }
 
@@ -118,7 +133,7 @@ fn ask(request: String) -> Result<usize, Refusal> {
     let number =
         if rest.is_empty() && job != "callback" && job != "lookup" { Ok(0) } else { rest.trim().parse::<i64>() };
     match (verb, number) {
-        ("ok", Ok(_)) if x87_depth > 0 => Err(Refusal::Broke(Fault::x87_depth(0, x87_depth))),
+        ("ok", Ok(_)) if x87_depth > 0 => Err(Refusal::Broke(vec![Fault::x87_depth(0, x87_depth)])),
         // A runtime may print an address or an error code as a signed number.
         ("ok", Ok(number)) => Ok(number as usize),
         ("decline", _) => Err(Refusal::Declined(rest.to_owned())),
@@ -130,7 +145,11 @@ fn ask(request: String) -> Result<usize, Refusal> {
     }
 }
 
-struct ProgramFfi(Abilities);
+struct ProgramFfi {
+    abilities: Abilities,
+    /// The name under which each signature was declared, once declarations are kept.
+    declared: Mutex<Option<HashMap<Signature, String>>>,
+}
 
 impl ProgramFfi {
     fn new(mut abilities: Abilities) -> Result<Self, String> {
@@ -140,20 +159,39 @@ impl ProgramFfi {
         if !abilities.calls.is_empty() {
             abilities.calls |= Feature::Repeat;
         }
-        Ok(Self(abilities))
+        abilities.most_arguments.get_or_insert(MOST_ARGUMENTS);
+        abilities.most_callbacks = Some(abilities.most_callbacks.unwrap_or(1).min(MOST_CALLBACKS));
+        Ok(Self { abilities, declared: Mutex::new(None) })
     }
+
+    /// The name for a signature, and the lines that describe it.
+    fn describe(&self, signature: &Signature, dialect: Dialect, addresses: &[usize]) -> (String, String) {
+        let mut declarations = Declarations::LeftOut;
+        let mut declare = || {
+            declarations = Declarations::Included;
+            new_name()
+        };
+        let name = match lock(&self.declared).as_mut() {
+            Some(declared) => declared.entry(signature.clone()).or_insert_with(declare).clone(),
+            None => declare(),
+        };
+        let lines = describe((&name, declarations), signature, dialect, addresses);
+        (name, lines)
+    }
+}
+
+fn addresses(arguments: &[*const u8], result: *mut u8) -> Vec<usize> {
+    arguments.iter().map(|pointer| *pointer as usize).chain([result as usize]).collect()
 }
 
 impl Ffi for ProgramFfi {
     fn abilities(&self) -> Abilities {
-        self.0.clone()
+        self.abilities.clone()
     }
 
     unsafe fn call(&self, call: &mut Call<'_>) -> Result<(), Refusal> {
-        let addresses: Vec<usize> =
-            call.arguments.iter().map(|pointer| *pointer as usize).chain([call.result as usize]).collect();
-        let request = describe("call", call.signature, call.dialect, &addresses);
-        call.last_error = ask(format!("{request}target {}\nrepeat {}\n", call.target, call.repeat))? as u32;
+        let (_, lines) = self.describe(call.signature, call.dialect, &addresses(call.arguments, call.result));
+        call.last_error = ask(format!("call\n{lines}target {}\nrepeat {}\n", call.target, call.repeat))? as u32;
         Ok(())
     }
 
@@ -164,25 +202,35 @@ impl Ffi for ProgramFfi {
         handler: &Handler<'_>,
         with: &mut dyn FnMut(Address),
     ) -> Result<(), Refusal> {
-        let shared = Buffers::for_signature(signature, dialect);
+        let shared = Buffers::for_signature(signature, dialect, Room::Spare);
         let on_entry = || {
             // The callback may be entered again while the handler runs, and would overwrite the shared values.
-            let own = shared.take();
+            let own = Buffers::for_signature(signature, dialect, Room::Spare);
+            shared.move_arguments_to(&own);
             handler(&own.arguments(), own.result());
             shared.copy_result_from(&own);
         };
-        let addresses: Vec<usize> =
-            shared.arguments().iter().map(|pointer| *pointer as usize).chain([shared.result() as usize]).collect();
-        let address = ask(describe("callback", signature, dialect, &addresses))?;
-        // SAFETY: only the lifetime changes, and the pointer is cleared below.
-        ON_ENTRY.set(Some(unsafe { std::mem::transmute::<*const (dyn Fn() + '_), *const dyn Fn()>(&on_entry) }));
+        let (name, lines) = self.describe(signature, dialect, &addresses(&shared.arguments(), shared.result()));
+        let address = ask(format!("callback\n{lines}"))?;
+        // SAFETY: only the lifetime changes, and the pointer is taken off the list below.
+        let on_entry = unsafe { std::mem::transmute::<*const (dyn Fn() + '_), *mut dyn Fn()>(&on_entry) };
+        lock(&LIVE).push((name.clone(), Loan(on_entry)));
         with(address);
-        ON_ENTRY.set(None);
-        ask("free\n".into()).map(drop)
+        lock(&LIVE).retain(|(own, _)| *own != name);
+        ask(if self.abilities.callback_limit() > 1 { format!("free\nid {name}\n") } else { "free\n".into() }).map(drop)
     }
 
     fn lookup(&self, library: &Path, name: &str, signature: &Signature, dialect: Dialect) -> Result<Address, Refusal> {
-        ask(format!("{}library {}\nname {name}\n", describe("lookup", signature, dialect, &[]), library.display()))
+        let (_, lines) = self.describe(signature, dialect, &[]);
+        ask(format!("lookup\n{lines}library {}\nname {name}\n", library.display()))
+    }
+
+    fn has_its_own_thread(&self) -> bool {
+        true
+    }
+
+    fn keep_declarations(&self) {
+        lock(&self.declared).get_or_insert_default();
     }
 
     fn on_callback_thread(&self, work: &mut (dyn FnMut() + Send)) {
@@ -191,7 +239,7 @@ impl Ffi for ProgramFfi {
             std::mem::transmute::<*mut (dyn FnMut() + Send + '_), *mut (dyn FnMut() + Send)>(work)
         })));
         if let ToSuite::Answer { text, .. } = wait() {
-            crate::serve::give_up(format!("its callback said {text:.80?}; it must say `entered`"));
+            crate::serve::give_up(format!("its callback said {text:.80?}; it must say `entered`, and may add its id"));
         }
     }
 }

@@ -31,11 +31,27 @@ fn word(ty: Option<&Type>, writer: &mut CWriter) -> String {
     }
 }
 
-/// The lines that every job starts with. `addresses` has one for each argument, and last one for the result.
-pub(super) fn describe(job: &str, signature: &Signature, dialect: Dialect, addresses: &[usize]) -> String {
-    // A runtime may remember or even alter a declaration, so no name is used twice.
+/// A name that no other request has had. A runtime may remember or even alter a declaration.
+pub(super) fn new_name() -> String {
     static SERIAL: AtomicU32 = AtomicU32::new(1);
-    let name = format!("f{}", SERIAL.fetch_add(1, Ordering::Relaxed));
+    format!("f{}", SERIAL.fetch_add(1, Ordering::Relaxed))
+}
+
+/// Whether a request declares its types.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Declarations {
+    Included,
+    /// An earlier request with the same name did.
+    LeftOut,
+}
+
+/// The lines that every job has after its first. `addresses` has one for each argument, and last one for the result.
+pub(super) fn describe(
+    (name, declarations): (&str, Declarations),
+    signature: &Signature,
+    dialect: Dialect,
+    addresses: &[usize],
+) -> String {
     let mut writer = CWriter::new(format!("{name}_"), CForm::Declarations);
     let count = signature.arguments.len();
     let mut values = String::new();
@@ -44,9 +60,12 @@ pub(super) fn describe(job: &str, signature: &Signature, dialect: Dialect, addre
         let _ = writeln!(values, "{key} {} {}", word(ty, &mut writer), addresses.get(position).unwrap_or(&0));
     }
 
-    let mut text = format!("{job}\nid {name}\ndialect {dialect}\nconvention {}\n", signature.convention);
+    let mut text = format!("id {name}\ndialect {dialect}\nconvention {}\n", signature.convention);
     text.extend(signature.method.then_some("method 1\n"));
     text.extend(signature.fixed.map(|fixed| format!("fixed {fixed}\n")));
+    if declarations == Declarations::LeftOut {
+        return text + &values;
+    }
     let records: Vec<_> = writer.records().map(|(tag, record)| (tag, record.clone())).collect();
     let mut typedefs = String::new();
     for (tag, record) in &records {

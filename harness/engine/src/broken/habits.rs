@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
 use std::sync::{Mutex, PoisonError};
 
 use callconv_abi::{Check, Convention, Scalar, Type};
+use callconv_cases::Room;
 use callconv_thunk::raw::{Entry, Exit, Probe};
 use windows_sys::Win32::System::Diagnostics::Debug::{
     AddVectoredExceptionHandler, EXCEPTION_POINTERS, RemoveVectoredExceptionHandler,
@@ -14,6 +15,7 @@ use windows_sys::Win32::System::Memory::{PAGE_NOACCESS, VirtualProtect};
 use super::Harm::Around;
 use super::{Proceed, Sabotage, sabotage};
 use crate::adapter::{Call, Refusal, enter};
+use crate::run::Buffers;
 
 type Outcome = Result<(), Refusal>;
 
@@ -27,6 +29,9 @@ pub(super) const ALL: &[Sabotage] = &[
     sabotage("hangs-on-a-bool-before-a-double", Check::Hang, Around(hang_on_rare_shape)),
     sabotage("exits-on-a-union-result", Check::Crash, Around(exit_on_union)),
     sabotage("three-doubles-ruin-later-calls", Check::Damage, Around(ruin_later_calls)),
+    sabotage("float-result-stored-as-8-bytes", Check::Memory, Around(store_wide_result)),
+    sabotage("char-argument-read-as-4-bytes", Check::Memory, Around(read_wide_argument)),
+    sabotage("prepared-call-keeps-its-first-values", Check::Argument, Around(keep_first_values)),
 ];
 
 fn count(call: &Call<'_>, scalar: Scalar) -> usize {
@@ -135,6 +140,35 @@ fn exit_on_union(call: &mut Call<'_>, proceed: Proceed<'_>) -> Outcome {
         std::process::exit(0);
     }
     proceed(call)
+}
+
+fn store_wide_result(call: &mut Call<'_>, proceed: Proceed<'_>) -> Outcome {
+    if call.signature.result == Some(Scalar::Float.into()) {
+        // SAFETY: it is not, which is the point.
+        unsafe { call.result.add(4).cast::<u32>().write_volatile(0) };
+    }
+    proceed(call)
+}
+
+fn read_wide_argument(call: &mut Call<'_>, proceed: Proceed<'_>) -> Outcome {
+    for (_, pointer) in call.signature.arguments.iter().zip(call.arguments).filter(|(ty, _)| **ty == Scalar::I8.into())
+    {
+        // SAFETY: it is not, which is the point.
+        unsafe { pointer.cast::<[u8; 4]>().read_volatile() };
+    }
+    proceed(call)
+}
+
+fn keep_first_values(call: &mut Call<'_>, proceed: Proceed<'_>) -> Outcome {
+    let copies = Buffers::for_signature(call.signature, call.dialect, Room::Exact);
+    for (index, pointer) in call.arguments.iter().enumerate() {
+        // SAFETY: the argument has its type's size.
+        copies.set(index, unsafe { std::slice::from_raw_parts(*pointer, copies.value(index).len()) });
+    }
+    let mut stale = Call { arguments: &copies.arguments(), ..*call };
+    let outcome = proceed(&mut stale);
+    call.last_error = stale.last_error;
+    outcome
 }
 
 /// Stands for a heap overrun: the guilty call works, and innocent ones fail afterwards.

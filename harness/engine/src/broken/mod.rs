@@ -4,7 +4,7 @@
 use std::path::Path;
 
 use callconv_abi::{Check, Dialect, Placement, Signature};
-use callconv_cases::{Abilities, Direction};
+use callconv_cases::{Abilities, Direction, Room};
 use callconv_thunk::Address;
 use callconv_thunk::raw::{Entry, Exit, Frame, Image, Probe, set_last_error};
 use windows_sys::Win32::System::Diagnostics::Debug::RaiseException;
@@ -13,6 +13,7 @@ use crate::adapter::{Call, Ffi, Handler, Refusal};
 use crate::run::Buffers;
 use crate::wire::SabotageInfo;
 
+mod closures;
 mod habits;
 mod lies;
 mod tampering;
@@ -25,6 +26,10 @@ struct Hop<'a> {
     /// ESP at the relay's entry.
     esp: usize,
     image: Image,
+    /// How far below a 64-byte boundary the stack arguments are passed on.
+    misalignment: u32,
+    /// Memory that lasts as long as the call.
+    spare: Option<Vec<u8>>,
     /// What comes back, which is known only afterwards.
     exit: Exit,
     saved_registers: [u32; 4],
@@ -33,6 +38,9 @@ struct Hop<'a> {
 
 /// Makes the call through the working FFI.
 type Proceed<'a> = &'a dyn Fn(&mut Call<'_>) -> Result<(), Refusal>;
+
+/// Makes, hands over and frees a callback of the working FFI's, with this body.
+type MakeCallback<'a> = &'a mut dyn FnMut(&Handler<'_>) -> Result<(), Refusal>;
 
 enum Harm {
     /// The FFI misunderstands a signature.
@@ -45,6 +53,8 @@ enum Harm {
     After(Direction, fn(&mut Hop<'_>)),
     /// Anything else about making a call.
     Around(unsafe fn(&mut Call<'_>, Proceed<'_>) -> Result<(), Refusal>),
+    /// Anything else about making a callback with this signature.
+    AroundCallback(fn(&Signature, Dialect, &Handler<'_>, MakeCallback<'_>) -> Result<(), Refusal>),
 }
 
 struct Sabotage {
@@ -66,7 +76,7 @@ impl Sabotage {
 }
 
 fn all() -> impl Iterator<Item = &'static Sabotage> {
-    [tampering::ALL, lies::ALL, habits::ALL].into_iter().flatten()
+    [tampering::ALL, lies::ALL, habits::ALL, closures::ALL].into_iter().flatten()
 }
 
 pub(crate) fn list() -> Vec<SabotageInfo> {
@@ -128,15 +138,16 @@ impl<'a> Broken<'a> {
                 placement,
                 esp,
                 image,
+                misalignment: (esp + 4).wrapping_neg() as u32 % 64,
+                spare: None,
                 exit: Exit::filled_with(0),
                 saved_registers,
                 last_error: 0,
             };
             before(&mut hop);
-            let misalignment = (esp + 4).wrapping_neg() as u32 % 64;
             // SAFETY: the call is made under the guard, and the frame is the relay's own.
             unsafe {
-                match hop.image.call(target, stack_bytes, misalignment, 0) {
+                match hop.image.call(target, stack_bytes, hop.misalignment, 0) {
                     Ok((exit, guarded)) => (hop.exit, hop.last_error) = (exit, guarded.last_error),
                     // The relay must not hide a crash of the FFI underneath.
                     Err(crash) => RaiseException(crash.code, 0, 0, std::ptr::null()),
@@ -174,20 +185,23 @@ impl Ffi for Broken<'_> {
                 proceed(call)
             });
         }
-        // The misread types may be larger, so the values move to buffers of those sizes.
-        let buffers = Buffers::for_signature(&signature, dialect);
-        for (index, ty) in truth.arguments.iter().enumerate() {
-            // SAFETY: the caller vouches for the argument.
-            buffers.set(index, unsafe { std::slice::from_raw_parts(call.arguments[index], ty.size(dialect) as usize) });
-        }
-        let mut misread =
-            Call { signature: &signature, arguments: &buffers.arguments(), result: buffers.result(), ..*call };
-        let outcome = proceed(&mut misread);
+        // The misread types may be larger, so the values move to buffers of those sizes for each turn.
+        let buffers = Buffers::for_signature(&signature, dialect, Room::Spare);
         let size = truth.result.as_ref().map_or(0, |ty| ty.size(dialect) as usize).min(buffers.result_bytes().len());
-        // SAFETY: both buffers have at least that size.
-        unsafe { call.result.copy_from(buffers.result(), size) };
-        call.last_error = misread.last_error;
-        outcome
+        (0..call.repeat).try_for_each(|_| {
+            for (index, ty) in truth.arguments.iter().enumerate() {
+                // SAFETY: the caller vouches for the argument.
+                let value = unsafe { std::slice::from_raw_parts(call.arguments[index], ty.size(dialect) as usize) };
+                buffers.set(index, value);
+            }
+            let (arguments, result) = (&buffers.arguments(), buffers.result());
+            let mut misread = Call { signature: &signature, arguments, result, repeat: 1, ..*call };
+            let outcome = proceed(&mut misread);
+            // SAFETY: both buffers have at least that size.
+            unsafe { call.result.copy_from(buffers.result(), size) };
+            call.last_error = misread.last_error;
+            outcome
+        })
     }
 
     fn callback(
@@ -197,6 +211,9 @@ impl Ffi for Broken<'_> {
         handler: &Handler<'_>,
         with: &mut dyn FnMut(Address),
     ) -> Result<(), Refusal> {
+        if let Harm::AroundCallback(habit) = self.harm {
+            return habit(signature, dialect, handler, &mut |body| self.inner.callback(signature, dialect, body, with));
+        }
         let misread = self.misread(Direction::Callback, signature, dialect);
         self.inner.callback(&misread, dialect, handler, &mut |callback| {
             self.relayed(Direction::Callback, signature, dialect, callback, &mut *with)
@@ -213,5 +230,13 @@ impl Ffi for Broken<'_> {
 
     fn on_callback_thread(&self, work: &mut (dyn FnMut() + Send)) {
         self.inner.on_callback_thread(work);
+    }
+
+    fn has_its_own_thread(&self) -> bool {
+        self.inner.has_its_own_thread()
+    }
+
+    fn keep_declarations(&self) {
+        self.inner.keep_declarations();
     }
 }

@@ -139,6 +139,48 @@ pub(super) const ALL: &[Sabotage] = &[
             hop.image.stack()[word + 1] = 0;
         }
     })),
+    sabotage("plus-infinity-clamped", Check::Argument, Before(Call, |hop| {
+        if let Some((_, word)) = hop.on_stack(|ty, _| *ty == Scalar::Double.into())
+            && hop.image.stack()[word..word + 2] == [0, 0x7FF0_0000]
+        {
+            hop.image.stack()[word..word + 2].copy_from_slice(&[u32::MAX, 0x7FEF_FFFF]);
+        }
+    })),
+    sabotage("callback-reads-a-bool-as-32-bits", Check::Argument, Before(Callback, |hop| {
+        if let Some((_, word)) = hop.on_stack(|ty, _| *ty == Scalar::Bool.into()) {
+            hop.image.stack()[word] = u32::from(hop.image.stack()[word] != 0);
+        }
+    })),
+    sabotage("struct-cut-at-1024-bytes", Check::Argument, Before(Call, |hop| {
+        let dialect = hop.dialect;
+        if let Some((ty, word)) = hop.on_stack(|ty, _| ty.size(dialect) > 1024) {
+            hop.image.stack()[word + 256..word + ty.size(dialect).div_ceil(4) as usize].fill(0);
+        }
+    })),
+    sabotage("second-use-of-a-struct-repeats-the-first", Check::Argument, Before(Call, |hop| {
+        let Some((first, from)) = hop.on_stack(|ty, _| ty.as_record().is_some()) else { return };
+        if let Some((_, to)) = hop.on_stack(|ty, offset| *ty == first && offset as usize / 4 != from) {
+            hop.image.stack()[to] = hop.image.stack()[from];
+        }
+    })),
+    sabotage("stack-misaligned-by-2", Check::Alignment, Before(Call, |hop| hop.misalignment += 2)),
+    sabotage("m128-on-a-misaligned-stack", Check::Alignment, Before(Call, |hop| hop.misalignment += 4)).in_gnu(),
+    sabotage("over-aligned-copy-misaligned", Check::Alignment, Before(Call, |hop| {
+        for (ty, location) in hop.signature.arguments.iter().zip(&hop.placement.arguments) {
+            if let Location::Pointer(slot) = *location {
+                let (copy, size) = (hop.image.word(slot) as *mut u8, ty.size(hop.dialect) as usize);
+                let moved = hop.spare.insert(Vec::with_capacity(size + 8)).as_mut_ptr().map_addr(|address| address | 4);
+                // SAFETY: the copy has the type's size, and so has the rest of the new memory.
+                unsafe { moved.copy_from(copy, size) };
+                return hop.image.set_word(slot, moved as u32);
+            }
+        }
+    })),
+    sabotage("argument-count-wraps-at-256", Check::Argument, Before(Call, |hop| {
+        if let Some(Location::Value(Slot::Stack(offset))) = hop.placement.arguments.get(256) {
+            hop.image.stack()[*offset as usize / 4..].fill(0);
+        }
+    })),
     sabotage("twentieth-argument-dropped", Check::Argument, Before(Call, |hop| {
         if let Some(Location::Value(Slot::Stack(offset))) = hop.placement.arguments.get(19) {
             hop.image.stack()[*offset as usize / 4] = 0;

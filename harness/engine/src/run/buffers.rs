@@ -1,76 +1,101 @@
-//! Aligned memory for a call's values, which foreign code may read and write.
-
-use std::cell::UnsafeCell;
-use std::ops::Range;
+//! Memory for a call's values, which foreign code may read and write. Each value lies against a guard page, and has
+//! canaries on its other side.
 
 use callconv_abi::{Dialect, Signature};
-use callconv_cases::Case;
+use callconv_cases::{Case, Room};
 
-/// The alignment of every value, and the least room to spare after the result.
-const BLOCK: usize = 32;
+use super::pages::Pages;
 
-#[repr(C, align(32))]
-struct Block(UnsafeCell<[u8; BLOCK]>);
+/// What every byte holds at first.
+const UNTOUCHED: u8 = 0xEE;
+const CANARIES: usize = 16;
 
 /// Each argument and then the result, which is empty for `void`.
 pub(crate) struct Buffers {
-    blocks: Vec<Block>,
-    values: Vec<Range<usize>>,
+    pages: Vec<Pages>,
+    values: Vec<Value>,
 }
 
-// SAFETY: the bytes are only reached through raw pointers, by one call at a time.
-unsafe impl Sync for Buffers {}
+#[derive(Clone, Copy)]
+struct Value {
+    address: usize,
+    size: usize,
+    canaries: usize,
+}
+
+/// Which of a value's ends lies against the guard page.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Guarded {
+    Start,
+    End,
+}
+
+/// Memory next to a value was used.
+pub(super) struct Trespass {
+    /// The value's position.
+    pub(super) position: usize,
+    pub(super) wrote: bool,
+    pub(super) is_past_the_end: bool,
+}
 
 impl Buffers {
-    /// What every byte holds at first.
-    const UNTOUCHED: u8 = 0xEE;
-
-    pub(crate) fn for_signature(signature: &Signature, dialect: Dialect) -> Self {
-        let mut end = 0;
-        let sizes =
-            signature.types().map(|ty| ty.size(dialect) as usize).chain(signature.result.is_none().then_some(0));
-        let values = sizes.map(|size| {
-            let start = end;
-            end = (start + size).next_multiple_of(BLOCK);
-            start..start + size
-        });
-        Self::with_values(values.collect())
+    pub(crate) fn for_signature(signature: &Signature, dialect: Dialect, room: Room) -> Self {
+        Self::guarded_at(Guarded::End, signature, dialect, room)
     }
 
-    fn with_values(values: Vec<Range<usize>>) -> Self {
-        let blocks = values.last().map_or(0, |result| result.end.div_ceil(BLOCK)) + 1;
-        Self { blocks: (0..blocks).map(|_| Block(UnsafeCell::new([Self::UNTOUCHED; BLOCK]))).collect(), values }
+    fn guarded_at(guarded: Guarded, signature: &Signature, dialect: Dialect, room: Room) -> Self {
+        let result = signature.result.as_ref().map_or(0, |ty| ty.size(dialect) as usize);
+        let arguments = signature.arguments.iter().map(|ty| ty.size(dialect) as usize);
+        let sizes = arguments.map(|size| (size, size)).chain([(result, room.bytes(result))]);
+        let pages = Pages::take(sizes.clone().map(|(_, room)| room + CANARIES));
+        // A size is a multiple of its alignment, so either end of a page suits it.
+        let place = |(Pages(range), (size, room)): (&Pages, (usize, usize))| {
+            let (address, canaries) = match guarded {
+                Guarded::Start => (range.start, range.start + room),
+                Guarded::End => (range.end - room, range.end - room - CANARIES),
+            };
+            // SAFETY: the pages have room for both.
+            unsafe {
+                (address as *mut u8).write_bytes(UNTOUCHED, size);
+                (canaries as *mut [u8; CANARIES]).write([UNTOUCHED; CANARIES]);
+            }
+            Value { address, size, canaries }
+        };
+        Self { values: pages.iter().zip(sizes).map(place).collect(), pages }
     }
 
     /// The case's arguments, and room for the result that holds anything but the right one.
-    pub(crate) fn of_case(case: &Case) -> Self {
-        let buffers = Self::for_signature(&case.signature, case.dialect);
-        (0..case.signature.arguments.len()).for_each(|index| buffers.set(index, &case.values[index]));
+    pub(crate) fn of_case(case: &Case, room: Room) -> Self {
+        // Overruns are far commoner than underruns.
+        let guarded = if case.noise % 8 == 1 { Guarded::Start } else { Guarded::End };
+        let buffers = Self::guarded_at(guarded, &case.signature, case.dialect, room);
+        buffers.set_arguments(case);
         buffers.spoil_result(case.result());
         buffers
     }
 
-    fn pointer(&self, index: usize) -> *mut u8 {
-        self.blocks.as_ptr().cast::<u8>().cast_mut().wrapping_add(self.values[index].start)
+    pub(super) fn set_arguments(&self, case: &Case) {
+        (0..case.signature.arguments.len()).for_each(|index| self.set(index, &case.values[index]));
     }
 
     /// Overwrites the start of a value.
     pub(crate) fn set(&self, index: usize, bytes: &[u8]) {
-        // SAFETY: the length is within the value, whose bytes are in cells.
-        unsafe { self.pointer(index).copy_from(bytes.as_ptr(), bytes.len().min(self.values[index].len())) }
+        let Value { address, size, .. } = self.values[index];
+        // SAFETY: the length is within the value, which no reference covers while it is written.
+        unsafe { (address as *mut u8).copy_from(bytes.as_ptr(), bytes.len().min(size)) }
     }
 
     pub(crate) fn value(&self, index: usize) -> &[u8] {
-        // SAFETY: the range is within the blocks, and no call is writing to it.
-        unsafe { std::slice::from_raw_parts(self.pointer(index), self.values[index].len()) }
+        // SAFETY: the range is within the pages, and no call is writing to it.
+        unsafe { std::slice::from_raw_parts(self.values[index].address as *const u8, self.values[index].size) }
     }
 
     pub(crate) fn arguments(&self) -> Vec<*const u8> {
-        (0..self.values.len() - 1).map(|index| self.pointer(index).cast_const()).collect()
+        self.values[..self.values.len() - 1].iter().map(|value| value.address as *const u8).collect()
     }
 
     pub(crate) fn result(&self) -> *mut u8 {
-        self.pointer(self.values.len() - 1)
+        self.values[self.values.len() - 1].address as *mut u8
     }
 
     pub(crate) fn result_bytes(&self) -> &[u8] {
@@ -85,23 +110,33 @@ impl Buffers {
         }
     }
 
-    /// Whether anything was written just past the result.
-    pub(crate) fn result_is_overrun(&self) -> bool {
-        // SAFETY: a whole block follows the result.
-        unsafe { self.result().add(self.result_bytes().len()).cast::<[u8; BLOCK]>().read() != [Self::UNTOUCHED; BLOCK] }
+    /// Each value next to which memory has been used.
+    pub(super) fn trespasses(&self) -> impl Iterator<Item = Trespass> {
+        self.values.iter().zip(&self.pages).enumerate().filter_map(|(position, (value, pages))| {
+            // SAFETY: the canaries are within the pages.
+            let is_intact = unsafe { (value.canaries as *const [u8; CANARIES]).read() } == [UNTOUCHED; CANARIES];
+            let touch = pages.take_touch().map(|touch| (touch.address, touch.wrote));
+            let (address, wrote) = touch.or((!is_intact).then_some((value.canaries, true)))?;
+            Some(Trespass { position, wrote, is_past_the_end: address >= value.address })
+        })
     }
 
-    /// Moves the values to new buffers, so that one that is not stored afresh shows next time.
-    pub(crate) fn take(&self) -> Self {
-        let taken = Self::with_values(self.values.clone());
-        for (from, to) in self.blocks.iter().zip(&taken.blocks) {
-            // SAFETY: no call is using either block.
-            unsafe { from.0.get().swap(to.0.get()) };
+    /// Moves the arguments to `other`, so that one that is not stored afresh shows next time.
+    pub(crate) fn move_arguments_to(&self, other: &Self) {
+        for (index, value) in self.values[..self.values.len() - 1].iter().enumerate() {
+            other.set(index, self.value(index));
+            // SAFETY: no call is using the value.
+            unsafe { (value.address as *mut u8).write_bytes(UNTOUCHED, value.size) };
         }
-        taken
     }
 
     pub(crate) fn copy_result_from(&self, other: &Self) {
         self.set(self.values.len() - 1, other.result_bytes());
+    }
+}
+
+impl Drop for Buffers {
+    fn drop(&mut self) {
+        Pages::give_back(&mut self.pages);
     }
 }

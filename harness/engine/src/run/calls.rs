@@ -1,98 +1,155 @@
-//! The FFI as the caller. It always calls the probe, which plays the callee itself or relays to a compiled one.
+//! The FFI as the caller. It always calls the probe, which plays the [callee](super::callee).
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
-use callconv_abi::{Check, Convention, Fault, Location, Return};
-use callconv_cases::{Feature, Scenario};
-use callconv_thunk::raw::{Entry, Exit, Frame, Image, Probe, drain_x87, guard_closure, set_last_error};
+use callconv_abi::{Check, Convention, Fault, Scalar, Signature};
+use callconv_cases::{Case, Feature, Scenario};
+use callconv_thunk::raw::{Entry, Probe, drain_x87, set_last_error};
 
+use super::callee::{Callee, HiddenPointer};
 use super::diagnosis::Evidence;
 use super::trial::Trial;
-use super::{Bench, Buffers, Recorder};
+use super::{Bench, Buffers, Observer};
 use crate::adapter::{Call, Refusal};
 
 /// Well past the 56 iterations after which LuaJIT compiles a loop.
 const REPEATS: u32 = 150;
 /// A JIT moves ESP once, when it takes over. Moving the same way this many times running is a drift.
 const DRIFT_RUN: u32 = 12;
-/// Stack beyond the arguments that is shown, since a misplaced argument often lands there.
-const MARGIN: u32 = 16;
+/// The detail of an argument that the callee could change in the caller's own memory.
+const NOT_COPIED: i32 = -1;
+/// The detail of a callee that was entered too often or too seldom.
+const MISCOUNTED: i32 = 1;
 
-/// Has the FFI make the trial's call. `during` runs inside the callee, before it looks at its arguments.
-pub(super) fn call(bench: &Bench<'_>, trial: &Trial<'_>, during: &(dyn Fn() + Sync)) -> Result<(), Refusal> {
-    let case = trial.case;
+/// What else happens inside the callee: once before it looks at its arguments, and again once its result is pending.
+pub(super) type During<'a> = &'a (dyn Fn() + Sync);
+
+/// Has the FFI make the trial's call.
+pub(super) fn call(bench: &Bench<'_>, trial: &Trial<'_>, during: During<'_>) -> Result<(), Refusal> {
+    call_in_turn(bench, std::slice::from_ref(trial), during)
+}
+
+/// Has the FFI prepare one call, and make it with the values of each trial in turn.
+///
+/// If the FFI passes no hidden pointer, whatever lies in its place would be written through, and the symptom would
+/// be a matter of luck. So a doubtful pointer is left alone, until a simpler call shows that the FFI does pass one.
+pub(super) fn call_in_turn(bench: &Bench<'_>, trials: &[Trial<'_>], during: During<'_>) -> Result<(), Refusal> {
+    if attempt(bench, trials, during, HiddenPointer::Doubtful)? == Delivery::Made {
+        return Ok(());
+    }
+    let is_passed = passes_hidden_pointer(bench, trials[0].case)?;
+    if !is_passed || attempt(bench, trials, during, HiddenPointer::Proven)? == Delivery::Withheld {
+        let expected = format!("the result must go {}", trials[0].plan.placement().result);
+        trials[0].fail(Fault::new(Check::Result, expected, "no such pointer was there"), &Evidence::default());
+    }
+    Ok(())
+}
+
+/// Whether the callee gave its result.
+#[derive(PartialEq, Eq)]
+enum Delivery {
+    Made,
+    Withheld,
+}
+
+/// Whether three ints arrive in a call with the same convention and result. Without the pointer, they would move.
+fn passes_hidden_pointer(bench: &Bench<'_>, case: &Case) -> Result<bool, Refusal> {
+    let mut arguments = case.signature.arguments[..case.has_this().into()].to_vec();
+    arguments.extend([Scalar::I32; 3].map(Into::into));
+    let simpler =
+        Case::plain(case.dialect, case.direction, Signature { arguments, fixed: None, ..case.signature.clone() });
+    let observer = Observer::quiet();
+    match attempt(bench, &[Trial::new(&simpler, None, &observer)?], &|| {}, HiddenPointer::Unused) {
+        Err(crash @ Refusal::Broke(_)) => Err(crash),
+        _ => Ok(!observer.has_failed_at(Check::Argument)),
+    }
+}
+
+fn attempt(
+    bench: &Bench<'_>,
+    trials: &[Trial<'_>],
+    during: During<'_>,
+    hidden_pointer: HiddenPointer,
+) -> Result<Delivery, Refusal> {
+    let (first, abilities) = (&trials[0], &bench.abilities);
+    let (case, buffers) = (first.case, Buffers::of_case(first.case, abilities.room));
     let last_error = case.noise % 0xFFFF + 1;
-    let entries = Mutex::new(Entries::default());
+    let (entries, withheld) = (Mutex::new(Entries::default()), AtomicBool::new(false));
     let probe = Probe::new(|mut entry: Entry<'_>| {
-        trial.observer.count_call();
+        first.observer.count_call();
         let x87_depth = drain_x87();
         if x87_depth > 0 {
-            trial.fail(Fault::x87_depth(0, x87_depth), &Evidence::default());
+            first.fail(Fault::x87_depth(0, x87_depth), &Evidence::default());
         }
-        if let Some(fault) = entries.lock().unwrap_or_else(PoisonError::into_inner).note(entry.esp()) {
-            trial.fail(fault, &Evidence::default());
+        let turn = entries.lock().unwrap_or_else(PoisonError::into_inner).note(first, entry.esp()) as usize;
+        let trial = &trials[turn.min(trials.len() - 1)];
+        if (1..trials.len()).contains(&turn) && !withheld.load(Relaxed) {
+            trials[turn - 1].check_result(buffers.result_bytes(), Evidence::default());
+            buffers.spoil_result(trial.case.result());
         }
         during();
-        *entry.exit() = match trial.recorder {
-            Some(recorder) => relay(trial, recorder, &entry),
-            None => play_callee(trial, &entry),
-        };
+        let (exit, is_delivered) = Callee { trial, own_result: buffers.result(), hidden_pointer }.answer(&entry);
+        withheld.fetch_or(!is_delivered, Relaxed);
+        *entry.exit() = exit;
         if case.scenario == Scenario::WrongCleanup {
             let cdecl = case.signature.convention == Convention::Cdecl;
             entry.exit().popped = if cdecl { trial.plan.placement().stack_bytes as i32 } else { 0 };
         }
+        during();
+        trials.get(turn + 1).inspect(|next| buffers.set_arguments(next.case));
         set_last_error(last_error);
     });
     let probe = probe.map_err(|error| Refusal::Nonsense(format!("no memory for the probe: {error}")))?;
 
-    let buffers = Buffers::of_case(case);
     let loops = matches!(case.scenario, Scenario::Repeated | Scenario::WrongCleanup)
-        && bench.abilities.calls.contains(Feature::Repeat);
+        && abilities.calls.contains(Feature::Repeat);
     let mut call = Call {
         signature: &case.signature,
         dialect: case.dialect,
         target: probe.address(),
         arguments: &buffers.arguments(),
         result: buffers.result(),
-        repeat: if loops { REPEATS } else { 1 },
+        repeat: if loops { REPEATS } else { trials.len() as u32 },
         last_error: 0,
     };
     // SAFETY: the probe acts as this signature, and the buffers are this case's.
     let outcome = bench.enter(|ffi| unsafe { ffi.call(&mut call) });
     let entered = entries.lock().unwrap_or_else(PoisonError::into_inner).count;
+    let trial = &trials[(entered as usize).clamp(1, trials.len()) - 1];
+    let delivery = if withheld.load(Relaxed) { Delivery::Withheld } else { Delivery::Made };
+    let (has_returned, broken) = match outcome {
+        Ok(()) => (true, Vec::new()),
+        Err(Refusal::Broke(faults)) if faults.iter().all(|fault| fault.check != Check::Crash) => (true, faults),
+        Err(Refusal::Error(message)) if entered > 0 && case.scenario != Scenario::WrongCleanup => {
+            (false, vec![super::reported_error(&message)])
+        }
+        Err(other) => return Err(other),
+    };
+    if has_returned && entered != call.repeat {
+        let expected = format!("the callee must be entered {} times", call.repeat);
+        let fault = Fault::new(Check::Error, expected, format!("it was entered {entered} times"));
+        trial.fail(fault.with_detail(MISCOUNTED), &Evidence::default());
+    }
     // A result that is left on the x87 stack is first of all a wrong result.
-    let leaked = matches!(&outcome, Err(Refusal::Broke(fault)) if fault.check == Check::X87);
-    if outcome.is_ok() && entered != call.repeat {
-        let fault = Fault::new(
-            Check::Error,
-            format!("the callee must be entered {} times", call.repeat),
-            format!("it was entered {entered} times"),
-        );
-        trial.fail(fault, &Evidence::default());
+    if has_returned && delivery == Delivery::Made {
+        let x87_leak = broken.iter().any(|fault| fault.check == Check::X87);
+        trial.check_result(buffers.result_bytes(), Evidence { x87_leak, ..Evidence::default() });
     }
-    if outcome.is_ok() || leaked {
-        trial.check_result(buffers.result_bytes(), Evidence { x87_leak: leaked, ..Evidence::default() });
-    }
-    if let Err(Refusal::Broke(fault)) = &outcome {
-        trial.fail(fault.clone(), &Evidence::default());
-    }
-    outcome?;
-    if let Some(index) = (0..call.arguments.len()).find(|index| buffers.value(*index) != case.values[*index]) {
+    broken.into_iter().for_each(|fault| trial.fail(fault, &Evidence::default()));
+    let expected = &trials[(entered as usize).min(trials.len() - 1)].case.values;
+    if let Some(index) = (0..call.arguments.len()).find(|index| buffers.value(*index) != expected[*index]) {
         let expected = format!("the callee must get a copy of {}", case.signature.argument_name(index));
-        trial.fail(
-            Fault::new(Check::Argument, expected, "it could change the caller's own value"),
-            &Evidence::default(),
-        );
+        let fault = Fault::new(Check::Argument, expected, "it could change the caller's own value");
+        trial.fail(fault.with_detail(NOT_COPIED), &Evidence::default());
     }
-    if bench.abilities.calls.contains(Feature::LastError) && call.last_error != last_error {
-        let fault = Fault::new(
-            Check::LastError,
-            format!("the last error must be {last_error}"),
-            format!("the FFI reported {}", call.last_error),
-        );
-        trial.fail(fault, &Evidence::default());
+    if has_returned && abilities.calls.contains(Feature::LastError) && call.last_error != last_error {
+        let (expected, observed) =
+            (format!("the last error must be {last_error}"), format!("the FFI reported {}", call.last_error));
+        trial.fail(Fault::new(Check::LastError, expected, observed), &Evidence::default());
     }
-    Ok(())
+    trial.check_surroundings(&buffers, Some(abilities.room));
+    Ok(delivery)
 }
 
 /// How often the callee was entered, and how ESP moved in between.
@@ -105,89 +162,16 @@ struct Entries {
 }
 
 impl Entries {
-    fn note(&mut self, esp: usize) -> Option<Fault> {
+    /// Gives how many entries came before this one.
+    fn note(&mut self, trial: &Trial<'_>, esp: usize) -> u32 {
         let step = esp.wrapping_sub(self.last_esp) as isize;
         self.run = if step != 0 && step.signum() == self.last_step.signum() { self.run + 1 } else { 0 };
         (self.count, self.last_esp, self.last_step) = (self.count + 1, esp, step);
-        let drift = || {
-            Fault::new(
-                Check::Stack,
-                "the caller's ESP must be the same for each call in a loop",
-                format!("it drifts by {step:+} bytes a call"),
-            )
-        };
-        (self.run == DRIFT_RUN).then(drift)
-    }
-}
-
-/// Acts as the model says a callee does, and takes every liberty that a callee may take.
-fn play_callee(trial: &Trial<'_>, entry: &Entry<'_>) -> Exit {
-    let (case, placement) = (trial.case, trial.plan.placement());
-    let mut exit = Exit::filled_with(case.noise);
-    let as_entered = trial.observer.detailed.then(|| Image::of_entry(entry, placement.stack_bytes + MARGIN));
-    let evidence = Evidence { image: as_entered.as_ref(), ..Evidence::default() };
-    let mut arguments_arrived = false;
-    // SAFETY: the frame is live. A pointer in it may be anything, so it is followed only under the guard.
-    let served = unsafe {
-        guard_closure(|| {
-            trial.plan.serve(entry.frame(), &mut exit, |call| {
-                arguments_arrived = trial.check_arguments(|index| call.argument(index), || as_entered.clone());
-                // With the arguments out of place, a hidden pointer is probably one of them.
-                if arguments_arrived {
-                    call.result().copy_from(case.result().as_ptr(), case.result().len());
-                    let by_pointer =
-                        placement.arguments.iter().enumerate().filter(|(_, at)| matches!(at, Location::Pointer(_)));
-                    by_pointer.for_each(|(index, _)| {
-                        call.argument(index).cast_mut().write_bytes(0xDD, case.values[index].len())
-                    });
-                    entry.frame().byte_add(Frame::STACK).cast::<u8>().write_bytes(0xDD, placement.stack_bytes as usize);
-                }
-            });
-        })
-    };
-    if served.is_err() {
-        let fault = match arguments_arrived {
-            true => Fault::new(
-                Check::Result,
-                format!("the result must go {}", placement.result),
-                "no valid pointer was there",
-            ),
-            false => {
-                Fault::new(Check::Argument, "an over-aligned argument must go by pointer", "no valid pointer was there")
-            }
-        };
-        trial.fail(fault, &evidence);
-    }
-    exit
-}
-
-/// Passes the call on to the compiled callee as it came, and its return back with noise in the unspecified bits.
-fn relay(trial: &Trial<'_>, recorder: &Recorder<'_>, entry: &Entry<'_>) -> Exit {
-    let (case, placement) = (trial.case, trial.plan.placement());
-    let image = Image::of_entry(entry, placement.stack_bytes + MARGIN);
-    let recording = recorder.answer(&trial.received, &image, placement.stack_bytes, true);
-    let noise = Exit::filled_with(case.noise);
-    let (mut exit, guarded) = match recording.outcome {
-        Ok(returned) => returned,
-        Err(crash) => {
-            trial.fail(crash.fault(), &Evidence { image: Some(&image), ..Evidence::default() });
-            return Exit { popped: placement.popped as i32, ..noise };
+        if self.run == DRIFT_RUN {
+            let expected = "the caller's ESP must be the same for each call in a loop";
+            let fault = Fault::new(Check::Stack, expected, format!("it drifts by {step:+} bytes a call"));
+            trial.fail(fault.with_detail(step as i32), &Evidence::default());
         }
-    };
-    let arguments = recording.arguments(&trial.received);
-    // SAFETY: the buffers hold a value of each type.
-    unsafe { trial.check_arguments(|index| arguments.value(index).as_ptr(), || Some(image.clone())) };
-    if let Some(fault) = guarded.faults(placement).into_iter().next() {
-        trial.fail(fault, &Evidence { image: Some(&image), popped: Some(guarded.popped), ..Evidence::default() });
+        self.count - 1
     }
-    let kept_in_eax = match placement.result {
-        Return::Eax => u32::MAX >> (32 - 8 * case.result().len()),
-        Return::EdxEax | Return::Memory(_) => u32::MAX,
-        _ => 0,
-    };
-    exit.eax = exit.eax & kept_in_eax | noise.eax & !kept_in_eax;
-    if placement.result != Return::EdxEax {
-        exit.edx = noise.edx;
-    }
-    exit
 }

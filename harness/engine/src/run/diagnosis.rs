@@ -6,7 +6,7 @@ use callconv_abi::{Check, Fault, Location, Return, Slot};
 use callconv_cases::{Case, Direction, value};
 use callconv_thunk::raw::{Frame, Image};
 
-use super::trial::Trial;
+use super::trial::{Trial, detail_of_argument};
 use crate::wire::{Failure, Row};
 
 /// Longer pictures lose their sound rows first.
@@ -73,7 +73,10 @@ pub(super) fn blame_misplaced_argument(trial: &Trial<'_>, image: &Image) {
         if let Some(place) = find(case, index, &case.values[index], image, *home) {
             let expected = format!("{} belongs {}", case.signature.argument_name(index), at(*home));
             let fault = Fault::new(Check::Argument, expected, format!("it arrived {place}, and the callee crashed"));
-            return trial.fail(fault, &Evidence { image: Some(image), ..Evidence::default() });
+            return trial.fail(
+                fault.with_detail(detail_of_argument(index)),
+                &Evidence { image: Some(image), ..Evidence::default() },
+            );
         }
     }
 }

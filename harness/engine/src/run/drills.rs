@@ -56,7 +56,7 @@ pub(crate) fn call_as(declared: Convention, actual: &Case, dll: String, number: 
         Ok((recorder, _)) => recorder,
         Err(verdict) => return Ok(verdict),
     };
-    let (dialect, observer) = (actual.dialect, Observer::new(false, &|_| {}));
+    let (dialect, observer) = (actual.dialect, Observer::quiet());
     let case = Case { signature: actual.signature.with_convention(declared), ..actual.clone() };
     let trial = Trial::new(&case, None, &observer).map_err(|refusal| Unusable(format!("{refusal:?}")))?;
     let (_buffers, mut image) = trial.model_call();
@@ -70,7 +70,7 @@ pub(crate) fn call_as(declared: Convention, actual: &Case, dll: String, number: 
     let mut explains = |convention: &Convention| {
         let signature = case.signature.with_convention(*convention);
         let plan = Plan::new(&signature, dialect).ok().filter(|_| signature.unpromised(dialect).is_none());
-        plan.is_some_and(|plan| behaves_as(&plan, &case, &mut image, &exit, |index| seen.value(index)))
+        plan.is_some_and(|plan| behaves_as(&plan, &case, &mut image, &exit, |index| &seen[index]))
     };
     let fitting: Vec<Convention> = Convention::ALL.into_iter().filter(&mut explains).collect();
     if fitting.contains(&declared) {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::OnceLock;
 
 use callconv_abi::{Check, Convention, Dialect, Fault};
-use callconv_cases::{Abilities, Case, Direction, Scenario};
+use callconv_cases::{Abilities, Case, Direction, Feature, Scenario};
 use callconv_thunk::raw::guard_closure;
 use callconv_thunk::{Address, Library};
 
@@ -15,10 +15,13 @@ use crate::wire::Verdict;
 
 mod buffers;
 mod callbacks;
+mod callee;
 mod calls;
 mod diagnosis;
 pub(crate) mod drills;
+mod many_callbacks;
 mod observer;
+mod pages;
 mod recorder;
 mod scenarios;
 mod trial;
@@ -36,6 +39,16 @@ impl<E: std::error::Error> From<E> for Unusable {
     fn from(error: E) -> Self {
         Self(error.to_string())
     }
+}
+
+fn reported_error(message: &str) -> Fault {
+    Fault::new(Check::Error, "the FFI must do or decline the job", format!("it reported: {message:.300}"))
+}
+
+/// Leaves the same garbage below ESP every time, so that an FFI which reads some does not depend on earlier cases.
+#[inline(never)]
+fn clear_stack() {
+    std::hint::black_box(&mut [0xA7_u8; 2048]);
 }
 
 /// The FFI under test, and the fixtures that scenarios need.
@@ -100,20 +113,19 @@ impl<'a> Bench<'a> {
         observer: &Observer<'_>,
     ) -> Result<Verdict, Unusable> {
         let outcome = match (case.scenario, case.direction) {
-            (Scenario::Lookup, _) => self.look_up(case, observer),
+            (Scenario::Lookup, _) => match self.names(case.dialect) {
+                Some(library) => self.look_up(library, case, observer),
+                None => return Ok(Verdict::NotRun(format!("the {} fixtures are not built", case.dialect))),
+            },
             (_, Direction::Call) => scenarios::call(self, case, recorder, observer),
             (_, Direction::Callback) => scenarios::callback(self, case, recorder, observer),
         };
         match outcome {
             Ok(()) => {}
             Err(Refusal::Nonsense(reason)) => return Err(Unusable(reason)),
-            Err(Refusal::Broke(fault)) => observer.fail(fault),
+            Err(Refusal::Broke(faults)) => faults.into_iter().for_each(|fault| observer.fail(fault)),
             Err(Refusal::Error(message)) if case.scenario != Scenario::WrongCleanup => {
-                observer.fail(Fault::new(
-                    Check::Error,
-                    "the FFI must do or decline the job",
-                    format!("it reported: {message:.300}"),
-                ));
+                observer.fail(reported_error(&message));
             }
             Err(Refusal::Declined(reason) | Refusal::Error(reason)) if !observer.has_failed() => {
                 return Ok(Verdict::Declined(format!("{reason:.200}")));
@@ -123,6 +135,15 @@ impl<'a> Bench<'a> {
         Ok(observer.verdict())
     }
 
+    /// Lets a runtime use its declarations again, so that asking for the same job takes it no more memory.
+    pub(crate) fn keep_declarations(&self) {
+        self.ffi.keep_declarations();
+    }
+
+    fn takes_jobs_from_any_thread(&self) -> bool {
+        self.abilities.callbacks.contains(Feature::Threads) || self.ffi.has_its_own_thread()
+    }
+
     /// Enters the FFI under the guard.
     fn enter<T>(&self, job: impl FnOnce(&dyn Ffi) -> Result<T, Refusal>) -> Result<T, Refusal> {
         let job = std::panic::AssertUnwindSafe(|| job(self.ffi));
@@ -130,18 +151,23 @@ impl<'a> Bench<'a> {
             let text = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
             Err(Refusal::Error(format!("a panic: {}", text.unwrap_or_default())))
         };
+        clear_stack();
         // SAFETY: a worker is retired after a crash, so nothing depends on the drops that it skips.
         judge_entry(unsafe { guard_closure(|| std::panic::catch_unwind(job).unwrap_or_else(panicked)) })?
     }
 
-    /// The names DLL exports `stdcall_8`, as its linker decorates it, and so on for each `@N`.
-    fn look_up(&self, case: &Case, observer: &Observer<'_>) -> Result<(), Refusal> {
-        let (signature, dialect) = (&case.signature, case.dialect);
-        let path = self.fixtures.join(format!("names_{dialect}.dll"));
+    fn names_path(&self, dialect: Dialect) -> PathBuf {
+        self.fixtures.join(format!("names_{dialect}.dll"))
+    }
+
+    /// The DLL that exports `stdcall_8`, as its linker decorates it, and so on for each `@N`.
+    fn names(&self, dialect: Dialect) -> Option<&Library> {
         // SAFETY: the fixtures have no start-up code.
-        let library = self.names[dialect as usize].get_or_init(|| unsafe { Library::open(&path) }.ok());
-        let library =
-            library.as_ref().ok_or_else(|| Refusal::Declined(format!("the {dialect} fixtures are not built")))?;
+        self.names[dialect as usize].get_or_init(|| unsafe { Library::open(self.names_path(dialect)) }.ok()).as_ref()
+    }
+
+    fn look_up(&self, library: &Library, case: &Case, observer: &Observer<'_>) -> Result<(), Refusal> {
+        let (signature, dialect, path) = (&case.signature, case.dialect, self.names_path(case.dialect));
         let name = match signature.effective_convention() {
             Convention::Cdecl | Convention::Thiscall => "cdecl_any".to_owned(),
             convention => format!("{convention}_{}", signature.decoration_bytes(dialect)),

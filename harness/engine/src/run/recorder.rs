@@ -7,7 +7,7 @@ use callconv_cases::Case;
 use callconv_thunk::raw::{Exit, Image, call_words};
 use callconv_thunk::{Address, Crash, Guarded, Library};
 
-use super::{Buffers, Unusable};
+use super::Unusable;
 use crate::wire::{Compiled, Verdict};
 
 /// A DLL of recorders.
@@ -38,7 +38,7 @@ impl Dll {
     }
 
     fn find(&self, case: &Case, number: u64) -> Result<Recorder<'_>, Verdict> {
-        let missing = |_| Verdict::Declined("the compiler cannot express it".into());
+        let missing = |_| Verdict::NotRun("the compiler cannot express it".into());
         let caller = self.library.export(&format!("c{number}")).map_err(missing)?;
         let callee = match self.library.export(&format!("g{number}")) {
             // SAFETY: that export takes nothing and gives the callee's address.
@@ -94,15 +94,12 @@ pub(super) struct Recording {
 
 impl Recording {
     /// The arguments as the callee saw them.
-    pub(super) fn arguments(&self, received: &Case) -> Buffers {
-        let (buffers, mut slots) = (Buffers::for_signature(&received.signature, received.dialect), self.slots.iter());
-        let mut image = Vec::new();
-        for (index, ty) in received.signature.arguments.iter().enumerate() {
-            image.clone_from(&received.values[index]);
-            gather(ty, received.dialect, &mut slots, &mut image);
-            buffers.set(index, &image);
+    pub(super) fn arguments(&self, received: &Case) -> Vec<Vec<u8>> {
+        let (mut images, mut slots) = (received.values.clone(), self.slots.iter());
+        for (ty, image) in received.signature.arguments.iter().zip(&mut images) {
+            gather(ty, received.dialect, &mut slots, image);
         }
-        buffers
+        images
     }
 }
 

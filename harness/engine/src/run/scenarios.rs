@@ -1,25 +1,25 @@
-//! What goes on around a call: nesting, threads, exceptions and large frames.
+//! What goes on around a call: reuse, nesting, threads, exceptions and large frames.
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Condvar, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
-use callconv_abi::{Check, Fault, Scalar, Signature};
-use callconv_cases::{Case, Dice, Direction, Scenario};
-use callconv_thunk::Address;
-use callconv_thunk::raw::guard_closure;
+use callconv_abi::{Scalar, Signature};
+use callconv_cases::{Case, Direction, Scenario};
 
-use super::diagnosis::Evidence;
+use super::callbacks::with_callback;
 use super::trial::Trial;
-use super::{Bench, Observer, Recorder, callbacks, calls};
+use super::{Bench, Observer, Recorder, callbacks, calls, many_callbacks};
 use crate::adapter::Refusal;
 
 const THREADS: usize = 3;
+/// How many sets of values a prepared call is made with.
+const REUSES: usize = 3;
 /// An FFI may let only one thread in at a time, so nobody waits for the others for long.
 const RENDEZVOUS: Duration = Duration::from_millis(10);
 
-type Partner<'a> = Option<&'a Recorder<'a>>;
+pub(super) type Partner<'a> = Option<&'a Recorder<'a>>;
 
 /// The FFI as the caller.
 pub(super) fn call(
@@ -32,24 +32,20 @@ pub(super) fn call(
     match case.scenario {
         Scenario::Exception => calls::call(bench, &trial, &|| _ = (bench.handles_its_own_exception)()),
         Scenario::LargeFrame => calls::call(bench, &trial, &|| _ = (bench.uses_stack)(64)),
+        Scenario::Reused => calls::call_in_turn(bench, &trials(&siblings(case, REUSES), recorder, observer)?, &|| {}),
         Scenario::Threads => {
-            let siblings: Vec<Case> = (0..THREADS).map(|number| sibling(case, number)).collect();
-            let meeting = Meeting::default();
-            on_threads(bench, recorder, &|number| {
-                calls::call(bench, &Trial::new(&siblings[number], recorder, observer)?, &|| meeting.attend())
-            })
+            let (siblings, meeting) = (siblings(case, THREADS), Meeting::default());
+            let trials = trials(&siblings, recorder, observer)?;
+            on_threads(bench, recorder, &|number| calls::call(bench, &trials[number], &|| meeting.attend()))
         }
         // A call, a callback from inside it, and from inside that the same call with other values.
         Scenario::Nested => {
-            let (bridge, inner) = (bridge(bench, case, Direction::Callback), sibling(case, 1));
+            let (bridge, inner) = (simplest(bench, case, Direction::Callback), case.redrawn(1));
             let (bridge, inner) = (Trial::new(&bridge, None, observer)?, Trial::new(&inner, recorder, observer)?);
             let refused = OnceLock::new();
             let in_callback = || keep_refusal(&refused, calls::call(bench, &inner, &|| {}));
             with_callback(bench, &|| &bridge, &in_callback, &mut |callback| {
-                keep_refusal(
-                    &refused,
-                    calls::call(bench, &trial, &|| callbacks::enter(&bridge, callback, [0].into_iter())),
-                );
+                keep_refusal(&refused, calls::call(bench, &trial, &|| callbacks::enter_once(&bridge, callback)));
             })?;
             refused.into_inner().map_or(Ok(()), Err)
         }
@@ -67,12 +63,11 @@ pub(super) fn callback(
     let trial = Trial::new(case, recorder, observer)?;
     let refused = OnceLock::new();
     match case.scenario {
+        Scenario::ManyCallbacks => many_callbacks::run(bench, case, recorder, observer)?,
         Scenario::Threads => {
             thread_local!(static NUMBER: Cell<usize> = const { Cell::new(0) });
-            let siblings: Vec<Case> = (0..THREADS).map(|number| sibling(case, number)).collect();
-            let trials =
-                siblings.iter().map(|case| Trial::new(case, recorder, observer)).collect::<Result<Vec<_>, _>>()?;
-            let meeting = Meeting::default();
+            let (siblings, meeting) = (siblings(case, THREADS), Meeting::default());
+            let trials = trials(&siblings, recorder, observer)?;
             with_callback(bench, &|| &trials[NUMBER.get()], &|| meeting.attend(), &mut |callback| {
                 let run = |number: usize| {
                     NUMBER.set(number);
@@ -84,13 +79,13 @@ pub(super) fn callback(
         }
         // A callback, a call from inside it, and from inside that the same callback with other values.
         Scenario::Nested => {
-            let (bridge, inner) = (bridge(bench, case, Direction::Call), sibling(case, 1));
+            let (bridge, inner) = (simplest(bench, case, Direction::Call), case.redrawn(1));
             let trials = [&trial, &Trial::new(&inner, recorder, observer)?];
             let bridge = Trial::new(&bridge, None, observer)?;
             let (depth, address) = (AtomicUsize::new(0), AtomicUsize::new(0));
             let in_callback = || {
                 if depth.swap(1, SeqCst) == 0 {
-                    let again = || callbacks::enter(trials[1], address.load(SeqCst), [0].into_iter());
+                    let again = || callbacks::enter_once(trials[1], address.load(SeqCst));
                     keep_refusal(&refused, calls::call(bench, &bridge, &again));
                     depth.store(0, SeqCst);
                 }
@@ -107,69 +102,17 @@ pub(super) fn callback(
     refused.into_inner().map_or(Ok(()), Err)
 }
 
-/// Has the FFI make a callback, and gives its address to `with`. Each time it is entered it runs `during`, and
-/// then checks the arguments and gives the result of the `current` trial.
-fn with_callback<'t>(
-    bench: &Bench<'_>,
-    current: &(dyn Fn() -> &'t Trial<'t> + Sync),
-    during: &(dyn Fn() + Sync),
-    with: &mut dyn FnMut(Address),
-) -> Result<(), Refusal> {
-    let first = current();
-    let entered = AtomicUsize::new(0);
-    let handler = |arguments: &[*const u8], result: *mut u8| {
-        let trial = current();
-        entered.fetch_add(1, SeqCst);
-        during();
-        let right = trial.case.result();
-        // SAFETY: the pointers are the FFI's and may be anything, so they are followed under the guard.
-        let served = unsafe {
-            guard_closure(|| {
-                if trial.check_arguments(|index| arguments[index], || Some(trial.model_call().1)) {
-                    result.copy_from(right.as_ptr(), right.len());
-                }
-            })
-        };
-        if served.is_err() {
-            let fault = Fault::new(
-                Check::Argument,
-                "the callback's body must get its arguments and room for its result",
-                "the FFI gave it a bad pointer",
-            );
-            trial.fail(fault, &Evidence::default());
-        }
-    };
-    let received = &first.received;
-    let mut was_used = false;
-    let mut with = |callback| {
-        was_used = true;
-        with(callback);
-    };
-    bench.enter(|ffi| ffi.callback(&received.signature, received.dialect, &handler, &mut with))?;
-    if !was_used {
-        return Err(Refusal::Nonsense("its callback job succeeded without handing over a callback".into()));
-    }
-    if entered.into_inner() == 0 && first.observer.calls() > 0 {
-        first.fail(Fault::new(Check::Error, "the callback's body must run", "it never did"), &Evidence::default());
-    }
-    Ok(())
+/// The case itself, and then the same signature with other values.
+fn siblings(case: &Case, count: usize) -> Vec<Case> {
+    [case.clone()].into_iter().chain((1..count as u64).map(|number| case.redrawn(number))).collect()
 }
 
-/// The case itself for number 0, and otherwise the same signature with other values.
-fn sibling(case: &Case, number: usize) -> Case {
-    let drawn = || {
-        Dice::new(case.noise.into(), number as u64).case(
-            case.dialect,
-            case.direction,
-            Scenario::Plain,
-            case.signature.clone(),
-        )
-    };
-    if number == 0 { case.clone() } else { drawn() }
+fn trials<'a>(cases: &'a [Case], recorder: Partner<'a>, observer: &'a Observer<'a>) -> Result<Vec<Trial<'a>>, Refusal> {
+    cases.iter().map(|case| Trial::new(case, recorder, observer)).collect()
 }
 
 /// The simplest case that the FFI supports in this direction.
-fn bridge(bench: &Bench<'_>, case: &Case, direction: Direction) -> Case {
+pub(super) fn simplest(bench: &Bench<'_>, case: &Case, direction: Direction) -> Case {
     let features = if direction == Direction::Call { bench.abilities.calls } else { bench.abilities.callbacks };
     let mut conventions = callconv_abi::Convention::ALL.into_iter();
     let convention =
@@ -177,7 +120,7 @@ fn bridge(bench: &Bench<'_>, case: &Case, direction: Direction) -> Case {
     Case::plain(case.dialect, direction, Signature::new(convention, Scalar::I32, [Scalar::Pointer]))
 }
 
-fn keep_refusal(first: &OnceLock<Refusal>, outcome: Result<(), Refusal>) {
+pub(super) fn keep_refusal(first: &OnceLock<Refusal>, outcome: Result<(), Refusal>) {
     if let Err(refusal) = outcome {
         first.get_or_init(|| refusal);
     }
@@ -188,34 +131,35 @@ fn on_threads(
     recorder: Partner<'_>,
     work: &(dyn Fn(usize) -> Result<(), Refusal> + Sync),
 ) -> Result<(), Refusal> {
-    let outcome = Mutex::new(Ok(()));
+    let refused = OnceLock::new();
     let run = |number| {
         recorder.inspect(|_| bench.commit_stack());
-        if let (Err(refusal), Ok(mut outcome)) = (work(number), outcome.lock()) {
-            *outcome = Err(refusal);
-        }
+        keep_refusal(&refused, work(number));
     };
     std::thread::scope(|scope| {
         (1..THREADS).for_each(|number| drop(scope.spawn(move || run(number))));
         run(0);
     });
-    outcome.into_inner().unwrap_or(Ok(()))
+    refused.into_inner().map_or(Ok(()), Err)
 }
 
-/// Holds threads until all are inside the FFI at once, so that shared state shows without any luck.
+/// Holds threads until all are inside the FFI at once, so that shared state shows without any luck. They meet twice:
+/// with their arguments unread, and with their results pending.
 #[derive(Default)]
 struct Meeting {
-    arrived: Mutex<usize>,
+    arrivals: Mutex<usize>,
     changed: Condvar,
 }
 
 impl Meeting {
     fn attend(&self) {
-        let mut arrived = self.arrived.lock().unwrap_or_else(PoisonError::into_inner);
-        *arrived += 1;
-        if *arrived == THREADS {
+        const ALL_MEETINGS: usize = 2 * THREADS;
+        let mut arrivals = self.arrivals.lock().unwrap_or_else(PoisonError::into_inner);
+        *arrivals += 1;
+        let awaited = arrivals.next_multiple_of(THREADS).min(ALL_MEETINGS);
+        if *arrivals == awaited {
             self.changed.notify_all();
         }
-        drop(self.changed.wait_timeout_while(arrived, RENDEZVOUS, |arrived| *arrived < THREADS));
+        drop(self.changed.wait_timeout_while(arrivals, RENDEZVOUS, |arrivals| *arrivals < awaited));
     }
 }

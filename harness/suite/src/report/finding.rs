@@ -17,6 +17,9 @@ pub struct Finding {
     pub id: String,
     /// The check that failed.
     pub check: Check,
+    /// The other checks that the witness fails, which no earlier fault explains.
+    #[serde(default)]
+    pub also: Vec<Check>,
     /// Which end the implementation played.
     pub direction: Direction,
     /// The witness's convention.
@@ -45,6 +48,12 @@ pub struct Finding {
     pub witness: Option<StoredCase>,
     /// For [`Check::Damage`], the later case that fails.
     pub then: Option<StoredCase>,
+    /// Whether it shows only against compiled code.
+    #[serde(default)]
+    pub needs_compiler: bool,
+    /// For [`Check::Leak`], how much each job leaks.
+    #[serde(default)]
+    pub leaked_bytes: Option<u64>,
 }
 
 /// FNV-1a, whose definition is fixed, folded to 32 bits. Users store ids, so the recipe must never change.
@@ -66,22 +75,12 @@ fn placement_of(case: &Case) -> String {
 }
 
 impl Finding {
-    pub(crate) fn new(
-        witness: &Case,
-        then: Option<&Case>,
-        failure: Failure,
-        when: Condition,
-        confirmed_by: Option<String>,
-    ) -> Self {
-        let Failure { fault, hints, picture, .. } = failure;
-        let (condition, then) = (when.to_string(), then.cloned().map(StoredCase));
+    pub(crate) fn new(witness: &Case, Failure { fault, hints, picture, .. }: Failure, when: Condition) -> Self {
         Self {
             hints,
             picture,
-            confirmed_by,
-            condition,
+            condition: when.to_string(),
             when: Some(when),
-            then,
             cases: 0,
             ..Self::unrepeatable(witness, fault)
         }
@@ -106,10 +105,13 @@ impl Finding {
     }
 
     /// A finding that is about no one case.
-    pub fn without_witness(direction: Direction, Fault { check, expected, observed }: Fault) -> Self {
+    pub fn without_witness(direction: Direction, Fault { check, expected, observed, .. }: Fault) -> Self {
         Self {
             id: id_of(&[check.name(), &expected]),
             check,
+            also: Vec::new(),
+            needs_compiler: false,
+            leaked_bytes: None,
             direction,
             convention: None,
             prototype: String::new(),
@@ -127,12 +129,20 @@ impl Finding {
         }
     }
 
+    /// Every check that it accounts for.
+    pub fn checks(&self) -> impl Iterator<Item = Check> {
+        [self.check].into_iter().chain(self.also.iter().copied())
+    }
+
     /// What is stored for it, if it can be repeated.
     pub fn entry(&self) -> Option<Entry> {
         let (when, witness) = (self.when.clone()?, self.witness.clone()?);
         Some(Entry {
             id: self.id.clone(),
             check: self.check,
+            also: self.also.clone(),
+            needs_compiler: Some(self.needs_compiler),
+            leaked_bytes: self.leaked_bytes,
             note: self.sentence(),
             when,
             witness,
@@ -154,7 +164,11 @@ impl Finding {
             Check::Hang => "hang",
             Check::Error => "unexpected error",
             Check::Damage => "later calls broken",
+            Check::Capability if self.witness.is_some() => "refusal",
             Check::Capability => "capability lost",
+            Check::Memory => "memory next to a value used",
+            Check::Alignment => "misalignment",
+            Check::Leak => "memory leak",
             Check::Compile => "compiler failure",
         };
         let scenario = self.witness.as_ref().map(|witness| witness.0.scenario).unwrap_or_default();
@@ -175,8 +189,8 @@ impl Finding {
     pub fn confirmation(&self) -> String {
         match (&self.confirmed_by, &self.witness) {
             (Some(compiler), _) => format!("confirmed by {compiler}"),
-            (None, Some(_)) => "unconfirmed".into(),
-            (None, None) => String::new(),
+            (None, Some(_)) if !matches!(self.check, Check::Capability | Check::Leak) => "unconfirmed".into(),
+            (None, _) => String::new(),
         }
     }
 
@@ -193,9 +207,17 @@ impl Finding {
     }
 }
 
+impl Finding {
+    /// All of it, after a word such as `FAIL`.
+    pub fn under(&self, word: &str) -> String {
+        let heading = format!("{:64} {}", format!("{word:5} {}", self.title()), self.confirmation());
+        let details = self.details().into_iter().map(|line| format!("\n  {}", super::printable(&line)));
+        [heading.trim_end().to_owned()].into_iter().chain(details).collect()
+    }
+}
+
 impl fmt::Display for Finding {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", format!("FAIL  {:58} {}", self.title(), self.confirmation()).trim_end())?;
-        self.details().iter().try_for_each(|line| write!(f, "\n  {}", super::printable(line)))
+        f.write_str(&self.under("FAIL"))
     }
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use callconv_abi::{Check, Convention};
 use callconv_cases::Direction;
+use callconv_engine::symptom::Symptom;
 use serde::{Deserialize, Serialize};
 
 /// The cases of one convention in one direction.
@@ -17,6 +18,9 @@ pub struct Cell {
     pub passed: u64,
     /// How many failed, by the first check that did. Known failures are among them.
     pub failed: BTreeMap<Check, u64>,
+    /// How many of those went on to fail each other check.
+    #[serde(default)]
+    pub also_failed: BTreeMap<Check, u64>,
     /// How many were declined, or outside what was declared.
     pub unsupported: u64,
     /// How many were not run because they would have repeated a crash or a hang.
@@ -36,10 +40,23 @@ impl Cell {
 
     /// What its row says under a check: "ok", a count of failures, or a dash if nothing passed it.
     pub fn under(&self, check: Check) -> String {
-        match self.failed.get(&check) {
-            Some(failures) => format!("{failures} failed"),
-            None if self.passed == 0 => "-".into(),
-            None => "ok".into(),
+        match self.failing(check) {
+            0 if self.passed == 0 => "-".into(),
+            0 => "ok".into(),
+            failures => format!("{failures} failed"),
+        }
+    }
+
+    fn failing(&self, check: Check) -> u64 {
+        [&self.failed, &self.also_failed].iter().filter_map(|counts| counts.get(&check)).sum()
+    }
+
+    pub(crate) fn count_failure(&mut self, symptoms: &[Symptom]) {
+        for (position, Symptom { check, .. }) in symptoms.iter().enumerate() {
+            let counts = if position == 0 { &mut self.failed } else { &mut self.also_failed };
+            if !symptoms[..position].iter().any(|earlier| earlier.check == *check) {
+                *counts.entry(*check).or_default() += 1;
+            }
         }
     }
 }
@@ -55,6 +72,7 @@ impl Default for Tally {
             direction,
             passed: 0,
             failed: BTreeMap::new(),
+            also_failed: BTreeMap::new(),
             unsupported: 0,
             skipped: 0,
         };
@@ -94,7 +112,9 @@ impl Table {
                     let own = &mut self.cells[position];
                     (own.passed, own.unsupported, own.skipped) =
                         (own.passed + cell.passed, own.unsupported + cell.unsupported, own.skipped + cell.skipped);
-                    cell.failed.into_iter().for_each(|(check, count)| *own.failed.entry(check).or_default() += count);
+                    for (sums, more) in [(&mut own.failed, cell.failed), (&mut own.also_failed, cell.also_failed)] {
+                        more.into_iter().for_each(|(check, count)| *sums.entry(check).or_default() += count);
+                    }
                 }
             }
         }
@@ -105,7 +125,7 @@ impl Table {
         use Check::*;
         let is_shown = |check: &Check| {
             matches!(check, Argument | Result | Stack | Register | X87 | Crash | Hang)
-                || self.cells.iter().any(|cell| cell.failed.contains_key(check))
+                || self.cells.iter().any(|cell| cell.failing(*check) > 0)
         };
         Check::ALL.into_iter().filter(is_shown).collect()
     }

@@ -28,6 +28,7 @@ impl Report {
         let includes = |wide: &Finding, narrow: &Finding| {
             let conditions = wide.when.as_ref().zip(narrow.when.as_ref());
             wide.check == narrow.check
+                && narrow.also.iter().all(|check| wide.also.contains(check))
                 && conditions.map_or(wide.id == narrow.id, |(wide, narrow)| wide.includes(narrow))
         };
         for index in (0..self.findings.len()).rev() {
@@ -44,6 +45,10 @@ impl Report {
         if run(self) != run(&part) {
             return Err(Error::Usage(format!("the reports are of different runs: {}, and {}", run(self), run(&part))));
         }
+        let mut options = self.inputs.keys().chain(part.inputs.keys());
+        if let Some(option) = options.find(|option| self.inputs.get(*option) != part.inputs.get(*option)) {
+            return Err(Error::Usage(format!("the reports are of different runs: they differ in {option}")));
+        }
         self.shards.extend(part.shards);
         self.ending = self.ending.max(part.ending);
         self.signatures_estimated = true;
@@ -54,6 +59,7 @@ impl Report {
             (&mut self.signatures, part.signatures),
             (&mut self.unsupported, part.unsupported),
             (&mut self.skipped, part.skipped),
+            (&mut self.long_life_jobs, part.long_life_jobs),
             (&mut self.restarted_workers, part.restarted_workers),
         ] {
             *sum = sum.saturating_add(more);
@@ -64,6 +70,13 @@ impl Report {
         part.matrix.into_iter().for_each(|table| self.add_tally(&table.against, Tally(table.cells)));
         self.findings.extend(part.findings);
         self.fold_narrower_findings();
+        self.undecided.extend(part.undecided);
+        for finding in part.uncovered {
+            match self.uncovered.iter_mut().find(|own| own.id == finding.id) {
+                Some(own) => own.cases += finding.cases,
+                None => self.uncovered.push(finding),
+            }
+        }
         for known in part.known {
             match self.known.iter_mut().find(|own| own.id == known.id) {
                 Some(own) if known.standing == Standing::Failing => {

@@ -6,7 +6,7 @@ use callconv_abi::{Check, Convention};
 use callconv_cases::{Rules, Scope};
 use serde::{Deserialize, Serialize};
 
-use crate::store::Supports;
+use crate::store::{Entry, Pins, Supports};
 use crate::{Options, Shard};
 
 mod finding;
@@ -25,6 +25,12 @@ pub use text::{columns, count, printable};
 pub struct Report {
     /// What was tested.
     pub subject: String,
+    /// The earlier build that it was compared with.
+    #[serde(default)]
+    pub baseline: Option<String>,
+    /// The options and the digests of the files that shards must share, by the name of the option.
+    #[serde(default)]
+    pub inputs: BTreeMap<String, String>,
     /// The rules that it was held to.
     pub dialects: Vec<Rules>,
     /// The seed.
@@ -51,10 +57,19 @@ pub struct Report {
     pub skipped: u64,
     /// The saved findings that were run first.
     pub replayed: u64,
-    /// The workers that were killed, or ruined by an earlier case. Their cases were run again.
+    /// The jobs that long-lived workers did while their memory was watched. They are not among the calls.
+    #[serde(default)]
+    pub long_life_jobs: u64,
+    /// The workers that were killed from outside. Their cases were run again.
     pub restarted_workers: u64,
     /// The faults that were not known.
     pub findings: Vec<Finding>,
+    /// The faults in cases that could not run before, because a known failure ended their worker.
+    #[serde(default)]
+    pub uncovered: Vec<Finding>,
+    /// The failures that may be new faults, or the work of known ones.
+    #[serde(default)]
+    pub undecided: Vec<String>,
     /// What became of each known failure.
     pub known: Vec<Known>,
     /// The counts against each witness.
@@ -65,6 +80,9 @@ pub struct Report {
     pub supports: Supports,
     /// What else to know.
     pub notes: Vec<String>,
+    /// What blessing is to pin.
+    #[serde(skip)]
+    pub pins: Pins,
 }
 
 /// Why a run ended.
@@ -105,10 +123,21 @@ pub struct Known {
 pub enum Standing {
     /// It still fails.
     Failing,
-    /// It passes.
+    /// It no longer fails every check of the entry's, but the fault still shows.
+    PartlyMended,
+    /// It passes, and so do the pinned cases that failed with it.
     Gone,
-    /// It was declined or is out of scope, so the entry stands.
+    /// It cannot show what the entry claims, so the entry excuses nothing.
+    Refused,
+    /// It is a leak, and memory was not watched.
     Untried,
+}
+
+impl Known {
+    pub(crate) fn new(entry: &Entry, standing: Standing) -> Self {
+        let (condition, prototype) = (entry.when.to_string(), entry.witness.0.signature.prototype());
+        Self { id: entry.id.clone(), check: entry.check, condition, prototype, standing, hid: 0 }
+    }
 }
 
 /// A call whose callee cleaned up in the wrong way.
@@ -148,9 +177,25 @@ impl Report {
         }
     }
 
-    /// Whether there is no finding. Known failures do not count.
+    /// Whether there is no finding, and no failure is undecided. Known failures do not count.
     pub fn conforms(&self) -> bool {
-        self.findings.is_empty()
+        self.findings.is_empty() && self.undecided.is_empty()
+    }
+
+    /// Why the run gives no verdict, though it has no finding. A hunt may be stopped; the command sees to that.
+    pub fn doubt(&self) -> Option<&'static str> {
+        match self.ending {
+            _ if !self.findings.is_empty() => None,
+            _ if !self.undecided.is_empty() => Some("a failure could not be told from the known ones"),
+            Ending::Interrupted => Some("interrupted before there was a verdict"),
+            Ending::TooManyFindings => Some("so many faults were uncovered that the run ended early; bless again"),
+            Ending::Complete | Ending::TimeUp => None,
+        }
+    }
+
+    /// The cases that were run to a verdict.
+    pub(crate) fn judged(&self) -> u64 {
+        self.cases - self.unsupported - self.skipped
     }
 
     pub(crate) fn decline(&mut self, reason: &str) {

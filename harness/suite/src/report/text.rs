@@ -30,14 +30,14 @@ impl fmt::Display for Known {
         let Self { id, check, condition, .. } = self;
         match self.standing {
             Standing::Failing => write!(f, "KNOWN {id} {check}: {condition}; it hid {}", count(self.hid, "case")),
-            Standing::Untried => write!(
-                f,
-                "KNOWN {id} {check}: {condition}; its witness was not run; it hid {}",
-                count(self.hid, "case")
-            ),
-            Standing::Gone => {
-                write!(f, "GONE  {id} {check}: {condition}; its witness passes now, so remove it or run --bless")
+            Standing::PartlyMended => {
+                write!(f, "KNOWN {id} {check}: {condition}; it is partly mended, and hid {}", count(self.hid, "case"))
             }
+            Standing::Untried => write!(f, "KNOWN {id} {check}: {condition}; its witness was not run"),
+            Standing::Gone => {
+                write!(f, "GONE  {id} {check}: {condition}; it no longer shows, so --bless would drop it")
+            }
+            Standing::Refused => write!(f, "REFUSED {id} {check}: {condition}; its witness proves nothing"),
         }
     }
 }
@@ -61,7 +61,8 @@ impl Report {
             [shard] if shard.count > 1 => format!(", shard {}/{}", shard.index, shard.count),
             _ => String::new(),
         };
-        format!("{}: dialect {}, seed {}{shard}", self.subject, dialects.join(" and "), self.seed)
+        let baseline = self.baseline.as_ref().map(|name| format!(", against the baseline {name}")).unwrap_or_default();
+        format!("{}{baseline}: dialect {}, seed {}{shard}", self.subject, dialects.join(" and "), self.seed)
     }
 
     /// What is worth knowing beside the findings, a sentence each.
@@ -86,6 +87,11 @@ impl Report {
                 format!("{} skipped, which would have repeated a crash or a hang", count(self.skipped, "case"))
             }),
         );
+        let long_life = count(self.long_life_jobs, "job");
+        remarks.extend(
+            (self.long_life_jobs > 0).then(|| format!("memory was watched over {long_life} in long-lived workers")),
+        );
+        remarks.extend(self.undecided.iter().map(|failure| format!("undecided: {failure}")));
         remarks.extend((self.replayed > 0).then(|| format!("{} replayed", count(self.replayed, "saved finding"))));
         let restarted = count(self.restarted_workers, "worker");
         remarks.extend(
@@ -105,6 +111,10 @@ impl Report {
     pub fn summary(&self) -> String {
         let verdict = match (self.findings.len(), self.ending) {
             (0, Ending::Interrupted) => "STOPPED no findings so far".to_owned(),
+            (0, _) if self.doubt().is_some() => "UNDECIDED no findings, but no pass".to_owned(),
+            (0, _) if !self.uncovered.is_empty() => {
+                format!("PASS  no regression, but {}", count(self.uncovered.len() as u64, "uncovered fault"))
+            }
             (0, _) if self.known.iter().any(|known| known.standing != Standing::Gone) => {
                 "PASS  no new findings".to_owned()
             }
@@ -129,6 +139,7 @@ impl fmt::Display for Report {
         let mut blocks = vec![printable(&self.heading())];
         blocks.extend(self.matrix.iter().map(|table| format!("against {}\n{}", table.against, columns(table.rows()))));
         blocks.extend(self.findings.iter().map(ToString::to_string));
+        blocks.extend(self.uncovered.iter().map(|finding| finding.under("UNCOVERED")));
         blocks.push(lines(self.known.iter().map(ToString::to_string).collect()));
         blocks.push(lines(self.remarks().iter().map(|remark| format!("note  {remark}")).collect()));
         blocks.push(self.summary());

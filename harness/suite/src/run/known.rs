@@ -1,130 +1,176 @@
-//! What a run starts from: known failures, saved findings, and what the FFI used to support.
+//! What a run starts from: known failures and saved findings.
 
 use callconv_abi::{Check, Fault};
-use callconv_cases::{Case, Direction, Feature, Features};
+use callconv_cases::{Case, Direction, Scope};
 use callconv_engine::wire::Verdict;
+use rayon::prelude::*;
 
-use super::{Owner, Run};
+use super::Run;
 use crate::report::{Known, Standing};
+use crate::runner::Partner;
 use crate::store::Entry;
-use crate::triage::{Cause, Inquiry};
+use crate::triage::{Before, Bench, Cause, Owner, Proof, Trials};
 use crate::{Error, Finding};
 
-/// An FFI that declines this many cases of a convention and takes none does not really support it.
-const DECLINES_THAT_TELL: u64 = 30;
+/// What a stored witness did, and against whom.
+struct Replayed {
+    verdict: Verdict,
+    partner: Partner,
+}
 
-impl Run<'_> {
-    /// A known failure hides others only for as long as its own witness does not pass.
+impl<'a> Run<'a> {
+    /// A known failure excuses a check only for as long as its witness, or a pinned case, fails it.
     pub(super) fn try_known(&mut self) -> Result<(), Error> {
-        for entry in self.suite.options.expectations.iter().flat_map(|expectations| &expectations.known) {
-            let (standing, deadly) = self.try_entry(entry, true)?;
-            if standing != Standing::Gone {
-                self.causes.push(Cause { check: entry.check, condition: entry.when.clone(), deadly, cases: 0 });
-                self.owners.push(Owner::Known(self.report.known.len()));
-            }
-            let (id, check, prototype) = (entry.id.clone(), entry.check, entry.witness.0.signature.prototype());
-            self.report.known.push(Known { id, check, condition: entry.when.to_string(), prototype, standing, hid: 0 });
-        }
-        Ok(())
-    }
-
-    pub(super) fn try_regressions(&mut self) -> Result<(), Error> {
-        for entry in &self.suite.options.regressions {
-            if !self.report.known.iter().any(|known| known.id == entry.id) {
-                self.try_entry(entry, false)?;
-                self.report.replayed += 1;
-            }
-        }
-        Ok(())
-    }
-
-    /// Runs a stored witness. A failure that is not expected becomes a finding.
-    fn try_entry(&mut self, entry: &Entry, is_expected: bool) -> Result<(Standing, bool), Error> {
-        let (case, victim) = (&entry.witness.0, entry.then.as_ref().map(|then| &then.0));
-        let mut partners = self.partners(case);
-        partners.truncate(1);
-        let scope = &self.scope_of(case).clone();
-        self.report.cases += 1;
-        if let Some(reason) =
-            why_not(scope, case).or(partners.is_empty().then(|| "its compiler is not installed".into()))
-        {
-            self.report.decline(&format!("a stored case: {reason}"));
-            return Ok((Standing::Untried, false));
-        }
-        let opened = Inquiry::open(
-            self.suite,
-            scope,
-            &self.causes,
-            partners,
-            (case, victim),
-            is_expected.then_some(entry.check),
-        )?;
-        if let Err(Verdict::Declined(reason)) = &opened {
-            self.report.decline(reason);
-            return Ok((Standing::Untried, false));
-        }
-        self.report.calls += 1;
-        self.report.callback_calls += u64::from(case.direction == Direction::Callback);
-        self.distinct.insert(callconv_engine::course::signature_hash(case));
-        let Ok((mut inquiry, failure)) = opened else { return Ok((Standing::Gone, false)) };
-        let (check, deadly) = (failure.fault.check, inquiry.is_deadly());
-        let is_covered = self.causes.iter().any(|cause| cause.covers(case, check));
-        let expectations = self.suite.options.expectations.iter().flat_map(|expectations| &expectations.known);
-        let is_listed = expectations.into_iter().any(|known| known.when.covers(known.check, case, check));
-        if !(is_expected && (check == entry.check || is_listed))
-            && (!is_covered || self.suite.options.expectations.is_none())
-        {
-            let mut finding = inquiry.as_it_is(case, failure, entry.when.clone())?;
-            finding.cases = 1;
-            self.add_finding(finding, deadly);
-        }
-        Ok((Standing::Failing, deadly))
-    }
-
-    /// Notes what the FFI really supports, and makes a finding of anything that it has lost.
-    pub(super) fn compare_abilities(&mut self) {
-        let mut now = self.scopes[0].abilities.clone();
-        for (direction, features) in [(Direction::Call, &mut now.calls), (Direction::Callback, &mut now.callbacks)] {
-            for cell in self
-                .report
-                .matrix
-                .iter()
-                .take(1)
-                .flat_map(|table| &table.cells)
-                .filter(|cell| cell.direction == direction)
-            {
-                if cell.unsupported >= DECLINES_THAT_TELL && cell.unsupported == cell.total() {
-                    *features -= Feature::from(cell.convention);
-                }
-            }
-        }
-        self.report.supports = (&now).into();
-        let Some(before) =
-            self.suite.options.expectations.as_ref().map(|expectations| expectations.supports.abilities())
-        else {
-            return;
+        let entries = self.expectations.map_or(&[][..], |expectations| &expectations.known);
+        let replay = |entry: &Entry| match self.why_unproven(entry) {
+            None if entry.check == Check::Leak => Ok(None),
+            None => self.replay_witness(entry).map(Some),
+            Some(reason) => Ok(Some(Replayed { verdict: Verdict::NotRun(reason), partner: Partner::Probe })),
         };
-        for ((job, before), (_, now)) in before.jobs().into_iter().zip(now.jobs()) {
-            let lost: Features = before - now;
-            if !lost.is_empty() {
-                let fault = Fault::new(
-                    Check::Capability,
-                    format!("its {job} still support: {}", Feature::spell(lost)),
-                    "they no longer do",
-                );
-                let direction = if job == "callbacks" { Direction::Callback } else { Direction::Call };
-                self.add_finding(Finding::without_witness(direction, fault), false);
+        let outcomes: Vec<_> = entries.par_iter().with_max_len(1).map(replay).collect::<Result<_, Error>>()?;
+        for (entry, outcome) in entries.iter().zip(&outcomes) {
+            let standing = outcome.as_ref().map_or(Standing::Untried, |outcome| self.admit(entry, &outcome.verdict));
+            self.report.known.push(Known::new(entry, standing));
+        }
+        // Only now is it known what each witness may fail besides its own checks.
+        for (entry, outcome) in entries.iter().zip(outcomes) {
+            let Some(Replayed { verdict, partner }) = outcome else { continue };
+            self.count_stored(&entry.witness.0, &verdict);
+            let before = self.on_baseline(&entry.witness.0, std::slice::from_ref(&partner))?;
+            let before = if entry.then.is_some() { Before::Unknown } else { before };
+            if self.causes.first_open(&entry.witness.0, &verdict.symptoms(), &before).is_some() {
+                self.witnesses_in_doubt.push((entry, partner, before));
+            }
+        }
+        Ok(())
+    }
+
+    /// Looks into the witnesses that failed in some way that nothing excused. The pinned cases may have changed that.
+    pub(super) fn settle_witnesses(&mut self) -> Result<(), Error> {
+        for (entry, partner, before) in std::mem::take(&mut self.witnesses_in_doubt) {
+            let mut trials = trials_for(self.bench, entry, partner)?;
+            let verdict = trials.try_one(&entry.witness.0)?;
+            self.find_causes(&mut trials, &entry.witness.0, &verdict, &before)?;
+        }
+        Ok(())
+    }
+
+    /// Why the entry's witness cannot show what the entry claims.
+    fn why_unproven(&self, entry: &Entry) -> Option<String> {
+        let case = &entry.witness.0;
+        why_not(self.scope_of(case), case).or((!entry.when.matches(case)).then(|| "it does not meet `when`".into()))
+    }
+
+    /// Makes causes of an entry, as far as its witness bears it out.
+    fn admit(&mut self, entry: &Entry, verdict: &Verdict) -> Standing {
+        if let Verdict::Declined(reason) | Verdict::NotRun(reason) = verdict {
+            if !self.options.bless {
+                let expected = format!("the known failure {} must have a witness that shows it", entry.id);
+                let observed = format!("its witness is of no use ({reason}); correct the entry, or bless again");
+                let fault = Fault::new(Check::Capability, expected, observed);
+                self.add_finding(Finding::without_witness(entry.when.direction, fault));
+            }
+            return Standing::Refused;
+        }
+        let is_shown = |check: Check| verdict.failure(check).is_some();
+        let is_whole = entry.checks().all(is_shown);
+        // Blessing starts afresh from whatever has changed.
+        if is_whole || !self.options.bless {
+            let owner = Owner::Known(self.report.known.len());
+            self.causes.list.extend(entry.checks().map(|check| Cause {
+                check,
+                condition: entry.when.clone(),
+                owner,
+                proof: if is_shown(check) { Proof::Shown } else { Proof::Awaited },
+                is_repaired: !is_shown(check) && verdict.failure(Check::Capability).is_none(),
+            }));
+        }
+        if is_whole { Standing::Failing } else { Standing::Gone }
+    }
+
+    /// Tries the witness against each partner in turn, until it fails the entry's check.
+    fn replay_witness(&self, entry: &Entry) -> Result<Replayed, Error> {
+        let case = &entry.witness.0;
+        let bench = Bench { declines_fail: self.bench.declines_fail || entry.check == Check::Capability, ..self.bench };
+        let replay = |partner: Partner| {
+            Ok::<_, Error>(Replayed { verdict: trials_for(bench, entry, partner.clone())?.try_one(case)?, partner })
+        };
+        let first = replay(self.first_partner(case)?)?;
+        let is_run = matches!(first.verdict, Verdict::Passed | Verdict::Failed(_));
+        let is_settled = first.verdict.failure(entry.check).is_some() || entry.check == Check::Capability || !is_run;
+        // An entry of format 1 does not say whether it needs compiled code.
+        if is_settled || !matches!(first.partner, Partner::Probe) || entry.needs_compiler == Some(false) {
+            return Ok(first);
+        }
+        let compiled = match self.bench.runner.compilers(case.dialect) {
+            Ok(compilers) => replay(Partner::Compilers(compilers.into()))?,
+            Err(reason) if entry.needs_compiler == Some(true) => return Err(Error::NeedsCompiler(reason)),
+            Err(_) => return Ok(first),
+        };
+        Ok(if compiled.verdict.failure(entry.check).is_some() { compiled } else { first })
+    }
+
+    /// Runs the saved findings. One that fails, and is not excused, is a finding again as it is.
+    pub(super) fn try_regressions(&mut self) -> Result<(), Error> {
+        let is_known =
+            |entry: &Entry| self.report.known.iter().any(|it| it.id == entry.id && it.standing == Standing::Failing);
+        let entries: Vec<&Entry> = self.options.regressions.iter().filter(|entry| !is_known(entry)).collect();
+        for entry in entries {
+            let case = &entry.witness.0;
+            self.report.replayed += 1;
+            if let Some(reason) = why_not(self.scope_of(case), case) {
+                self.count_stored(case, &Verdict::NotRun(format!("a stored case: {reason}")));
+            } else if entry.check == Check::Leak {
+                self.replay_leak(case)?;
+            } else {
+                let Replayed { verdict, partner } = self.replay_witness(entry)?;
+                self.count_stored(case, &verdict);
+                let before = self.on_baseline(case, std::slice::from_ref(&partner))?;
+                let open = self.causes.unexcused(case, &verdict.symptoms(), &before);
+                let Some(check) = open.iter().find(|check| **check == entry.check).or(open.first()) else { continue };
+                let mut trials = trials_for(self.bench, entry, partner)?;
+                let finding =
+                    self.investigation(&mut trials, case, *check).as_it_is(case, &verdict, entry.when.clone())?;
+                self.add_finding(Finding { cases: 1, ..finding });
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn count_stored(&mut self, case: &Case, verdict: &Verdict) {
+        self.report.cases += 1;
+        match verdict {
+            Verdict::Declined(reason) | Verdict::NotRun(reason) => self.report.decline(reason),
+            _ if verdict.failure(Check::Capability).is_some() => self.report.decline("a stored case is declined"),
+            _ => {
+                self.report.calls += 1;
+                self.report.callback_calls += u64::from(case.direction == Direction::Callback);
+                self.distinct.insert(callconv_engine::course::signature_hash(case));
+            }
+        }
+    }
+
+    /// A known failure whose witness passes may have been kept by a pinned case.
+    pub(super) fn note_partial_repairs(&mut self) {
+        for cause in self.causes.list.iter().filter(|cause| cause.proof == Proof::Shown) {
+            if let Owner::Known(index) = cause.owner
+                && self.report.known[index].standing == Standing::Gone
+            {
+                self.report.known[index].standing = Standing::PartlyMended;
             }
         }
     }
 }
 
-fn why_not(scope: &callconv_cases::Scope, case: &Case) -> Option<String> {
+fn trials_for<'a>(bench: Bench<'a>, entry: &Entry, partner: Partner) -> Result<Trials<'a>, Error> {
+    bench.trials(partner).with_victim(entry.then.as_ref().map(|then| &then.0))
+}
+
+fn why_not(scope: &Scope, case: &Case) -> Option<String> {
     let is_other_dialect = !scope.rules.dialects().contains(&case.dialect) && !case.signature.is_common();
     match scope.missing(case).iter().next() {
         Some(feature) => Some(format!("not declared: {feature}")),
-        None => {
-            (is_other_dialect || !scope.admits(case)).then(|| format!("the {} dialect does not cover it", scope.rules))
-        }
+        None => (is_other_dialect || !scope.admits(case))
+            .then(|| format!("the adapter's limits or the {} dialect do not cover it", scope.rules)),
     }
 }

@@ -1,143 +1,164 @@
-//! A whole run: what is known first, then rounds of exploring and triage, then the report.
+//! A whole run: what is known first, then rounds of exploring and triage, then the report. It reaches the
+//! implementation under test only through a [`Runner`].
 
+use std::collections::HashSet;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
-use callconv_abi::{Convention, Scalar, Signature};
-use callconv_cases::{Abilities, Case, Direction, Feature, Rules, Scenario, Scope};
-use callconv_compile::Compiler;
-use callconv_engine::wire::Verdict;
+use callconv_abi::Check;
+use callconv_cases::{Case, Scope};
 
-use crate::batch::Compilers;
 use crate::distinct::Distinct;
-use crate::report::{Cleanup, Ending, Reaction, printable};
-use crate::triage::{Cause, Lab, Partner};
-use crate::{Error, Finding, Report, Subject, Suite};
+use crate::report::{Ending, Known, Standing, printable};
+use crate::runner::{Kind, Partner, Runner};
+use crate::store::{Entry, Expectations, Pins, Supports};
+use crate::triage::{Before, Bench, Cause, Causes, Owner, Proof};
+use crate::{Control, Error, Finding, Options, Report, Shard};
 
+mod abilities;
 mod blame;
+mod cleanup;
+mod investigate;
+mod isolation;
 mod known;
+mod long_life;
+mod pins;
 mod rounds;
+#[cfg(test)]
+mod simulation;
+#[cfg(test)]
+mod tests;
 
-/// Where a cause is in the report.
-#[derive(Clone, Copy, Debug)]
-enum Owner {
-    Finding(usize),
-    Known(usize),
+/// An implementation, and how to test it.
+pub(crate) struct Target<'a> {
+    pub(crate) runner: &'a dyn Runner,
+    /// One for each dialect that the core is tried in, and otherwise just one.
+    pub(crate) scopes: Vec<Scope>,
+    pub(crate) options: &'a Options,
 }
 
 /// A run in progress.
 struct Run<'a> {
-    suite: &'a Suite<'a>,
-    /// One for each dialect that the core is tried in, and otherwise just one.
+    bench: Bench<'a>,
+    /// The earlier build, on which each failing case is tried too.
+    baseline: Option<Bench<'a>>,
     scopes: Vec<Scope>,
-    report: Report,
-    causes: Vec<Cause>,
-    /// One for each cause.
-    owners: Vec<Owner>,
-    distinct: Distinct,
-    /// How many failures did not recur.
-    flukes: usize,
-    /// How many workers ended with no exception, and no case to blame.
-    killed_workers: u64,
+    options: &'a Options,
+    /// From the user's file, or from the baseline.
+    expectations: Option<&'a Expectations>,
+    /// Whether some cases can be tried that could not be when the expectations were made.
+    scope_has_grown: bool,
+    /// Whether compilers confirm the findings.
+    confirms: bool,
+    control: &'a Control,
     deadline: Option<Instant>,
+    report: Report,
+    causes: Causes,
+    killers: HashSet<isolation::Group>,
+    /// Known failures whose witness has a symptom that nothing has excused yet.
+    witnesses_in_doubt: Vec<(&'a Entry, Partner, Before)>,
+    /// What the catalogue's cases do, while that is being pinned.
+    recording: Option<Pins>,
+    distinct: Distinct,
+    /// How many of the seed's cases were run to a verdict.
+    explored: u64,
+    /// How many failures did not recur.
+    unrepeatable: usize,
 }
 
-impl Suite<'_> {
-    /// Runs the suite. If it is stopped, the report covers what was done by then.
-    pub fn run(&self) -> Result<Report, Error> {
-        let mut run = Run::new(self)?;
-        let outcome = self.in_parallel(|| {
-            run.try_known()?;
-            run.try_regressions()?;
-            run.explore()?;
-            run.try_wrong_cleanup()
-        });
-        run.finish(outcome)
+/// The options with which a baseline is blessed, for a run that has these.
+pub(crate) fn for_baseline(options: &Options) -> Options {
+    Options {
+        bless: true,
+        baseline: None,
+        expectations: None,
+        regressions: Vec::new(),
+        time: None,
+        shard: Shard::WHOLE,
+        most_findings: options.most_findings.saturating_mul(4),
+        ..options.clone()
     }
+}
 
-    /// Runs only [`crate::Options::regressions`].
-    pub fn replay(&self) -> Result<Report, Error> {
-        let mut run = Run::new(self)?;
-        let outcome = run.try_regressions();
-        run.finish(outcome)
+/// Runs the suite. A baseline is blessed first, in memory, and then each case that fails is tried on it too.
+pub(crate) fn run(target: Target<'_>, baseline: Option<Target<'_>>, control: &Control) -> Result<Report, Error> {
+    let Some(baseline) = baseline else {
+        let expectations = target.options.expectations.as_ref();
+        return Run::new(target, expectations, control).run();
+    };
+    let runner = baseline.runner;
+    let old = Run { confirms: false, ..Run::new(baseline, None, control) }.run()?;
+    match old.ending {
+        Ending::Interrupted => return Err(Error::Interrupted),
+        Ending::TooManyFindings => {
+            return Err(Error::Usage("the baseline has too many failures to compare with".into()));
+        }
+        Ending::Complete | Ending::TimeUp => control.start_afresh(),
     }
+    let expectations = Expectations::of(&old);
+    let mut run = Run::new(target, Some(&expectations), control);
+    run.baseline = Some(Bench { runner, ..run.bench });
+    run.report.baseline = Some(old.subject);
+    run.run()
+}
 
-    /// What can be tried, under which rules.
-    fn scopes(&self) -> Result<Vec<Scope>, Error> {
-        let options = &self.options;
-        let mut abilities = self.start_worker()?.abilities.clone();
-        let mut kinds = Vec::new();
-        if let Some(compilers) = self.compilers() {
-            kinds.extend(
-                [Some(&compilers.caller), compilers.callee.as_ref()]
-                    .into_iter()
-                    .flatten()
-                    .map(|compiler| compiler.kind),
-            );
-            if !self.is_foreign() {
-                let features = kinds.iter().fold(abilities.calls, |features, kind| features & kind.features());
-                let name = if compilers.callee.is_some() { compilers.name() } else { abilities.name };
-                abilities = Abilities::both_ways(name, features);
-            }
-        }
-        let of_compilers =
-            kinds.iter().map(|kind| Rules::from(kind.dialect())).reduce(|a, b| if a == b { a } else { Rules::Common });
-        let of_file = options.expectations.as_ref().and_then(|expectations| expectations.dialect);
-        if let Some((asked, blessed)) = options.rules.zip(of_file).filter(|(asked, blessed)| asked != blessed) {
-            return Err(Error::Usage(format!(
-                "the known failures are for the {blessed} dialect, not {asked}; keep one file for each"
-            )));
-        }
-        let rules = options.rules.or(of_file).or(of_compilers).or(abilities.dialect);
-        let is_alien = |rules: &Rules| kinds.first().is_some_and(|kind| !rules.dialects().contains(&kind.dialect()));
-        if let Some(rules) = rules.filter(is_alien) {
-            return Err(Error::Usage(format!(
-                "{} does not follow the {rules} dialect; use --dialect common or {}",
-                kinds[0],
-                kinds[0].dialect()
-            )));
-        }
-        let all: Vec<Rules> = match rules {
-            Some(rules) => vec![rules],
-            None if self.is_foreign() => vec![Rules::Common],
-            None => callconv_fixtures::dialects().map(Rules::from).collect(),
-        };
-        let scopes: Vec<Scope> = all.into_iter().map(|rules| Scope { rules, abilities: abilities.clone() }).collect();
-        if scopes[0].is_empty() {
-            return Err(Error::NothingChecked(format!(
-                "{} declares nothing that the {} dialect has",
-                abilities.name, scopes[0].rules
-            )));
-        }
-        Ok(scopes)
-    }
+/// Runs only the saved findings.
+pub(crate) fn replay(target: Target<'_>, control: &Control) -> Result<Report, Error> {
+    let mut run = Run::new(target, None, control);
+    let outcome = run.try_regressions();
+    run.explored = run.report.judged();
+    run.finish(outcome)
 }
 
 impl<'a> Run<'a> {
-    fn new(suite: &'a Suite<'a>) -> Result<Self, Error> {
-        let deadline = suite.options.time.and_then(|time| Instant::now().checked_add(time));
-        let scopes = suite.scopes()?;
-        let mut report = Report::new(&scopes, &suite.options);
-        if let Subject::Ffi { sabotage: Some(sabotage), .. } = &suite.subject {
-            report.subject += &format!(", with the fault {sabotage}");
-        }
-        if suite.options.compiler.is_none() {
-            let missing = callconv_abi::Dialect::ALL
-                .into_iter()
-                .filter(|dialect| callconv_fixtures::compiler(*dialect).is_none());
-            report.notes.extend(missing.map(|dialect| format!("not run: {}", Error::NotBuilt(dialect))));
-        }
-        Ok(Self {
-            suite,
-            scopes,
-            report,
-            causes: Vec::new(),
-            owners: Vec::new(),
+    fn new(
+        Target { runner, scopes, options }: Target<'a>,
+        expectations: Option<&'a Expectations>,
+        control: &'a Control,
+    ) -> Self {
+        let is_format_1 = expectations.is_some_and(Expectations::is_format_1) && !options.bless;
+        let declines_fail = options.bless || expectations.is_some() && !is_format_1;
+        let mut report = Report::new(&scopes, options);
+        report.supports = Supports::from(&scopes[0].abilities);
+        report.notes.extend(is_format_1.then(|| FORMAT_1.to_owned()));
+        Self {
+            bench: Bench { runner, timeout: options.patience, declines_fail },
+            baseline: None,
+            scope_has_grown: expectations.is_some_and(|expectations| expectations.supports != report.supports),
+            confirms: true,
+            deadline: options.time.and_then(|time| Instant::now().checked_add(time)),
+            causes: Causes { list: Vec::new(), list_first_checks_only: is_format_1 },
+            killers: HashSet::new(),
+            witnesses_in_doubt: Vec::new(),
+            recording: None,
             distinct: Distinct::default(),
-            flukes: 0,
-            killed_workers: 0,
-            deadline,
-        })
+            explored: 0,
+            unrepeatable: 0,
+            scopes,
+            options,
+            expectations,
+            control,
+            report,
+        }
+    }
+
+    fn run(mut self) -> Result<Report, Error> {
+        let outcome = self.do_each_step();
+        self.finish(outcome)
+    }
+
+    fn do_each_step(&mut self) -> Result<(), Error> {
+        self.try_known()?;
+        self.try_pinned()?;
+        self.settle_witnesses()?;
+        self.try_regressions()?;
+        self.compare_abilities()?;
+        self.explore()?;
+        if self.options.bless && self.explored > 0 {
+            self.pin()?;
+        }
+        self.try_long_life()?;
+        self.try_wrong_cleanup()
     }
 
     /// The scope that a case belongs to.
@@ -147,60 +168,56 @@ impl<'a> Run<'a> {
 
     /// What a case may be tried against, the cheapest first. The probe is never evidence for the core.
     fn partners(&self, case: &Case) -> Vec<Partner> {
-        let reference = || {
-            Compiler::reference(case.dialect).ok().map(|caller| Compilers {
-                caller,
-                callee: None,
-                level: self.suite.options.level,
-            })
-        };
-        let compilers = self.suite.compilers().or_else(reference).map(Partner::Compilers);
-        self.suite.is_foreign().then_some(Partner::Probe).into_iter().chain(compilers).collect()
+        let probe = (self.bench.runner.kind() != Kind::Model).then_some(Partner::Probe);
+        let compilers = self.bench.runner.compilers(case.dialect).ok();
+        probe.into_iter().chain(compilers.map(|compilers| Partner::Compilers(compilers.into()))).collect()
     }
 
-    fn add_finding(&mut self, finding: Finding, deadly: bool) {
-        let same = self.report.findings.iter().position(|known| known.id == finding.id);
-        let position = same.unwrap_or(self.report.findings.len());
-        if let Some(condition) = finding.when.clone() {
-            self.causes.push(Cause { check: finding.check, condition, deadly, cases: 0 });
-            self.owners.push(Owner::Finding(position));
+    fn first_partner(&self, case: &Case) -> Result<Partner, Error> {
+        if self.bench.runner.kind() != Kind::Model {
+            return Ok(Partner::Probe);
         }
+        Ok(Partner::Compilers(self.bench.runner.compilers(case.dialect).map_err(Error::NeedsCompiler)?.into()))
+    }
+
+    fn add_causes(&mut self, finding: &Finding, owner: Owner) {
+        let cause = |check| {
+            Some(Cause { check, condition: finding.when.clone()?, owner, proof: Proof::Shown, is_repaired: false })
+        };
+        self.causes.list.extend(finding.checks().filter_map(cause));
+    }
+
+    fn add_finding(&mut self, finding: Finding) {
+        let is_same =
+            |earlier: &Finding| earlier.id == finding.id && (earlier.when == finding.when || !self.options.bless);
+        let position = self.report.findings.iter().position(is_same).unwrap_or(self.report.findings.len());
+        self.add_causes(&finding, Owner::Finding(position));
         if position == self.report.findings.len() {
             self.report.findings.push(finding);
-            if self.suite.control.findings.fetch_add(1, Relaxed) == 0 {
-                self.suite.control.first_finding_at.store(self.report.cases, Relaxed);
+            if self.control.findings.fetch_add(1, Relaxed) == 0 {
+                self.control.first_finding_at.store(self.report.cases, Relaxed);
             }
         }
     }
 
-    /// Hands the FFI callees that clean up in the wrong way, to see what it makes of them.
-    fn try_wrong_cleanup(&mut self) -> Result<(), Error> {
-        let scope = &self.scopes[0];
-        let pairs = [(Convention::Cdecl, Convention::Stdcall), (Convention::Stdcall, Convention::Cdecl)];
-        let wanted = self.suite.is_foreign() && self.report.ending != Ending::TooManyFindings;
-        for (declared, actual) in
-            pairs.into_iter().filter(|(declared, _)| wanted && scope.abilities.calls.contains(Feature::from(*declared)))
-        {
-            let right = Case::plain(
-                scope.rules.dialects()[0],
-                Direction::Call,
-                Signature::new(declared, Scalar::I32, [Scalar::I32; 2]),
-            );
-            // If the call fails even when it is right, the wrong one shows nothing.
-            if self.causes.iter().any(|cause| cause.condition.matches(&right)) {
-                continue;
-            }
-            let try_alone = |case| Lab::new(self.suite, Partner::Probe).try_alone(case);
-            let wrong = Case { scenario: Scenario::WrongCleanup, ..right.clone() };
-            let (reaction, detail) = match try_alone(&wrong)? {
-                Verdict::Passed => (Reaction::Absorbs, String::new()),
-                Verdict::Declined(_) if try_alone(&right)? != Verdict::Passed => continue,
-                Verdict::Declined(message) => (Reaction::Detects, message),
-                Verdict::Failed(failure) => (Reaction::Corrupted, failure.fault.to_string()),
-            };
-            self.report.cleanup.push(Cleanup { declared, actual, reaction, detail });
-        }
-        Ok(())
+    fn add_uncovered(&mut self, mut finding: Finding) {
+        finding.hints.push("such cases could not run before, so this is no regression; blessing again lists it".into());
+        self.add_causes(&finding, Owner::Uncovered(self.report.uncovered.len()));
+        self.report.uncovered.push(finding);
+    }
+
+    /// Takes a fault that the baseline has too, and that blessing it did not turn up, for a known one.
+    fn add_inherited(&mut self, finding: &Finding) {
+        self.add_causes(finding, Owner::Known(self.report.known.len()));
+        self.report.known.extend(finding.entry().map(|entry| Known::new(&entry, Standing::Failing)));
+    }
+
+    fn count_under(&mut self, owner: Owner) {
+        *match owner {
+            Owner::Known(index) => &mut self.report.known[index].hid,
+            Owner::Finding(index) => &mut self.report.findings[index].cases,
+            Owner::Uncovered(index) => &mut self.report.uncovered[index].cases,
+        } += 1;
     }
 
     fn finish(mut self, outcome: Result<(), Error>) -> Result<Report, Error> {
@@ -208,25 +225,25 @@ impl<'a> Run<'a> {
             Err(Error::Interrupted) => self.report.ending = Ending::Interrupted,
             other => other?,
         }
-        // Known failures and lost capabilities must not make a verdict of a run that checked nothing.
-        let judged = self.report.cases - self.report.unsupported - self.report.skipped;
-        if judged == 0 && self.report.findings.is_empty() && self.report.ending != Ending::Interrupted {
-            let reasons = self.report.unsupported_reasons.iter();
+        // Known failures and lost capabilities must not make a verdict of a run that explored nothing.
+        let is_replayed_loss = self.report.replayed > 0 && self.report.findings.iter().any(|it| it.witness.is_some());
+        let has_fault =
+            self.report.findings.iter().any(|finding| finding.check != Check::Capability) || is_replayed_loss;
+        let is_cut_short = self.report.ending > Ending::TimeUp;
+        if self.explored == 0 && !has_fault && !is_cut_short {
+            let reasons = self.report.unsupported_reasons.iter().filter(|_| self.options.cases != Some(0));
             let reason = reasons.max_by_key(|(_, count)| **count).map(|(reason, _)| printable(reason));
             return Err(Error::NothingChecked(
                 reason.map_or("no case was drawn".into(), |reason| format!("every case was declined ({reason})")),
             ));
         }
-        self.compare_abilities();
+        self.note_partial_repairs();
         let report = &mut self.report;
-        for (cause, owner) in self.causes.iter().zip(&self.owners) {
-            match *owner {
-                Owner::Finding(index) => report.findings[index].cases += cause.cases,
-                Owner::Known(index) => report.known[index].hid += cause.cases,
-            }
-        }
         report.fold_narrower_findings();
         (report.signatures, report.signatures_estimated) = (self.distinct.count(), self.distinct.is_estimate());
         Ok(self.report)
     }
 }
+
+const FORMAT_1: &str = "the known failures are in format 1, so a new fault inside an entry's `when` can hide there; \
+    blessing again would add an excuse for each check, what the small signatures in that reach do, and what is declined";

@@ -1,152 +1,229 @@
-//! Explores in rounds. The chunks of a round run at once; what came of them is then gone through in order.
+//! Explores in rounds. The tasks of a round run at once; what came of them is then gone through in order.
 
-use std::ops::Range;
+use std::collections::HashMap;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use callconv_cases::{Condition, Direction};
-use callconv_engine::ledger::{Outcome, Record};
+use callconv_engine::ledger::Outcome;
 use rayon::prelude::*;
 
 use super::Run;
 use super::blame::{Blame, Suspect};
+use super::isolation::{Isolation, Log, run_clean};
 use crate::Error;
-use crate::explore::Explored;
-use crate::legs::Leg;
+use crate::phases::Phase;
 use crate::report::{Ending, Tally};
+use crate::runner::{Kind, Observation};
+use crate::triage::Before;
 
 const MOST_CHUNKS: usize = 64;
 /// Past this many failures that do not recur, going on would only take long.
-const MOST_FLUKES: usize = 20;
+const MOST_UNREPEATABLE: usize = 20;
+/// How many workers a group of cases may end while what each does is being recorded or compared.
+const THOROUGH_SAMPLES: u32 = 40;
 
-/// Cases of the leg with this index.
-type Chunk = (usize, Range<u64>);
+/// Cases of the phase with this index.
+pub(super) struct Task {
+    pub(super) phase: usize,
+    pub(super) numbers: Vec<u64>,
+    pub(super) is_isolated: bool,
+}
 
-/// The conditions whose cases are skipped in a round, and the index of each one's cause.
-struct Skips {
-    conditions: Vec<Condition>,
-    causes: Vec<usize>,
+/// A task that has been run.
+pub(super) struct Done {
+    pub(super) task: Task,
+    pub(super) log: Log,
+    /// What its failing cases did on the baseline.
+    on_baseline: HashMap<u64, Before>,
+}
+
+/// The cases that the next round must run, for each phase.
+struct Backlog {
+    clean: Vec<Task>,
+    isolated: Vec<Vec<u64>>,
 }
 
 impl Run<'_> {
+    /// Explores the cases that the seed gives.
     pub(super) fn explore(&mut self) -> Result<(), Error> {
-        let (suite, mut legs) = (self.suite, self.suite.legs(&self.scopes)?);
-        if suite.options.time.is_none() || suite.options.cases.is_some() {
-            suite.control.planned.store(legs.iter().map(|leg| leg.remaining.end - leg.remaining.start).sum(), Relaxed);
+        let mut phases = self.bench.runner.phases(&self.scopes)?;
+        let (options, control) = (self.options, self.control);
+        if options.time.is_none() || options.cases.is_some() {
+            control
+                .planned
+                .store(phases.iter().map(|phase| phase.remaining.end - phase.remaining.start).sum(), Relaxed);
         }
-        let mut chunks: Vec<Chunk> = Vec::new();
+        let judged_before = self.report.judged();
+        let outcome = self.work_through(&mut phases, Vec::new());
+        self.explored += self.report.judged() - judged_before;
+        outcome
+    }
+
+    /// Does `tasks` and all that the phases hand out, unless the run ends first.
+    pub(super) fn work_through(&mut self, phases: &mut [Phase], mut tasks: Vec<Task>) -> Result<(), Error> {
+        let (kind, deadline) = (self.bench.runner.kind(), self.deadline.filter(|_| tasks.is_empty()));
+        let is_time_up = |round: u32| round > 0 && deadline.is_some_and(|deadline| Instant::now() >= deadline);
         for round in 0.. {
-            self.top_up(&mut chunks, &mut legs, round);
-            if chunks.is_empty() {
+            if is_time_up(round) {
+                self.report.ending = self.report.ending.max(Ending::TimeUp);
+                tasks.retain(|task| task.is_isolated);
+            } else {
+                self.top_up(&mut tasks, phases, round);
+            }
+            if tasks.is_empty() || self.has_had_enough() {
                 break;
             }
-            let deadly = self.causes.iter().enumerate().filter(|(_, cause)| cause.deadly).take(u8::MAX.into());
-            let (causes, conditions) = deadly.map(|(index, cause)| (index, cause.condition.clone())).unzip();
-            let (skips, deadline) = (Skips { conditions, causes }, self.deadline);
-            let explore = |(leg, range): &Chunk| {
-                if round > 0 && deadline.is_some_and(|deadline| Instant::now() >= deadline) {
-                    return Ok(None);
-                }
-                let explored = suite.explore(&legs[*leg], range.clone(), &skips.conditions)?;
-                suite.control.done.fetch_add(explored.records.len() as u64, Relaxed);
-                Ok(Some(explored))
+            let avoid = self.causes.reaches();
+            // The groups that end workers are sampled once a round.
+            let first_of_its_phase = |task: &Task| tasks.iter().position(|it| it.is_isolated && it.phase == task.phase);
+            let sampling: Vec<bool> =
+                (0..).zip(&tasks).map(|(at, task)| first_of_its_phase(task) == Some(at)).collect();
+            let run = |(task, is_sampling): (Task, bool)| {
+                let is_dropped = !task.is_isolated && is_time_up(round);
+                (!is_dropped).then(|| self.run_task(&phases[task.phase], task, &avoid, is_sampling))
             };
-            let outcomes: Vec<Result<Option<Explored>, Error>> =
-                chunks.par_iter().with_max_len(1).map(explore).collect();
-            let mut stopped = None;
-            for ((leg, range), outcome) in std::mem::take(&mut chunks).into_iter().zip(outcomes) {
-                match outcome.and_then(|explored| {
-                    explored.map(|explored| self.go_through(&legs[leg], range.start, &explored, &skips)).transpose()
-                }) {
-                    Ok(Some(next)) => chunks.extend((next < range.end).then_some((leg, next..range.end))),
-                    Ok(None) => {}
-                    // The other chunks are done, and belong in the report.
-                    Err(Error::Interrupted) => stopped = Some(Error::Interrupted),
-                    Err(other) => return Err(other),
-                }
-                if self.has_had_enough() {
-                    self.report.ending = Ending::TooManyFindings;
-                    return Ok(());
+            let outcomes: Vec<_> = tasks.into_par_iter().zip(sampling).with_max_len(1).filter_map(run).collect();
+            self.note_repairs(phases, outcomes.iter().flatten());
+
+            let mut backlog = Backlog { clean: Vec::new(), isolated: vec![Vec::new(); phases.len()] };
+            let mut stopped = Ok(());
+            for outcome in outcomes {
+                match outcome.and_then(|done| self.go_through(&phases[done.task.phase], done, &avoid, &mut backlog)) {
+                    // The other tasks are done, and belong in the report.
+                    Err(Error::Interrupted) => stopped = Err(Error::Interrupted),
+                    other => other?,
                 }
             }
-            stopped.map_or(Ok(()), Err)?;
-            if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
-                self.report.ending = Ending::TimeUp;
-                break;
+            stopped?;
+            tasks = backlog.clean;
+            for (phase, numbers) in backlog.isolated.iter().enumerate() {
+                let lists = phases[phase].split(numbers, kind);
+                tasks.extend(lists.into_iter().map(|numbers| Task { phase, numbers, is_isolated: true }));
             }
         }
         Ok(())
     }
 
     /// Adds new chunks to those left over. An FFI starts with the probe alone, where faults are cheapest to study.
-    fn top_up(&self, chunks: &mut Vec<Chunk>, legs: &mut [Leg], round: u32) {
-        let (foreign, is_program) = (self.suite.is_foreign(), self.suite.is_program());
-        let wanted = match (round, foreign, self.suite.options.compiler.is_some()) {
+    fn top_up(&self, tasks: &mut Vec<Task>, phases: &mut [Phase], round: u32) {
+        let kind = self.bench.runner.kind();
+        let is_foreign = kind != Kind::Model;
+        let wanted = match (round, is_foreign, self.options.compiler.is_some()) {
             (_, false, false) => MOST_CHUNKS,
             (0, true, _) => 1,
             (0, false, true) => 2,
-            _ => MOST_CHUNKS.min(1 << round.min(8) << usize::from(!foreign)),
+            _ => MOST_CHUNKS.min(1 << round.min(8) << usize::from(!is_foreign)),
         };
-        let open_legs = if foreign && round < 3 && !legs[0].remaining.is_empty() { 1 } else { legs.len() };
-        while chunks.len() < wanted {
-            let before = chunks.len();
-            chunks.extend(
-                legs[..open_legs]
-                    .iter_mut()
-                    .enumerate()
-                    .filter_map(|(index, leg)| Some((index, leg.next_chunk(round, is_program)?))),
-            );
-            if chunks.len() == before {
+        let probe_goes_first = is_foreign && round < 3 && phases.first().is_some_and(|it| !it.remaining.is_empty());
+        let open = if probe_goes_first { 1 } else { phases.len() };
+        while tasks.iter().filter(|task| !task.is_isolated).count() < wanted {
+            let before = tasks.len();
+            for (phase, source) in phases[..open].iter_mut().enumerate() {
+                tasks.extend(source.next_chunk(round, kind).map(|numbers| Task { phase, numbers, is_isolated: false }));
+            }
+            if tasks.len() == before {
                 break;
             }
         }
     }
 
-    fn has_had_enough(&self) -> bool {
-        self.report.findings.len() >= self.suite.options.most_findings || self.flukes >= MOST_FLUKES
+    fn run_task(&self, phase: &Phase, task: Task, avoid: &[Condition], is_sampling: bool) -> Result<Done, Error> {
+        let samples = if self.recording.is_some() { THOROUGH_SAMPLES } else { is_sampling.into() };
+        let isolation = Isolation { bench: self.bench, causes: &self.causes, killers: &self.killers, samples };
+        let log = match task.is_isolated {
+            true => isolation.run(phase, &task.numbers, |number| self.pinned(phase, number))?,
+            false => run_clean(self.bench, phase, &task.numbers, avoid)?,
+        };
+        let mut on_baseline = HashMap::new();
+        if let Some(bench) = self.baseline.filter(|_| task.is_isolated && phase.catalogue().is_none()) {
+            let failing = log.observations().filter(|it| !it.record.symptoms.is_empty()).map(|it| it.number);
+            let numbers: Vec<u64> = failing.filter(|number| self.was_in_scope(&phase.course.case(*number))).collect();
+            let isolation = Isolation { bench, samples: THOROUGH_SAMPLES, ..isolation };
+            on_baseline.extend(isolation.run(phase, &numbers, |_| Before::Unknown)?.outcomes());
+        }
+        let run = log.observations().filter(|observation| observation.record.outcome != Outcome::Avoided).count();
+        let done = if phase.catalogue().is_none() { run + log.skipped.len() } else { 0 };
+        self.control.done.fetch_add(done as u64, Relaxed);
+        Ok(Done { task, log, on_baseline })
     }
 
-    /// Counts a chunk's cases and accounts for its failures. Gives the first case that has to be run again.
-    fn go_through(&mut self, leg: &Leg, first: u64, explored: &Explored, skips: &Skips) -> Result<u64, Error> {
-        let end = first + explored.records.len() as u64;
+    pub(super) fn has_had_enough(&mut self) -> bool {
+        let findings = self.report.findings.len() + self.report.uncovered.len();
+        if findings >= self.options.most_findings || self.unrepeatable >= MOST_UNREPEATABLE {
+            self.report.ending = Ending::TooManyFindings;
+        }
+        self.report.ending == Ending::TooManyFindings
+    }
+
+    /// Counts a task's cases and accounts for its failures.
+    fn go_through(
+        &mut self,
+        phase: &Phase,
+        done: Done,
+        avoid: &[Condition],
+        backlog: &mut Backlog,
+    ) -> Result<(), Error> {
         let mut tally = Tally::default();
-        let (mut next, mut follows_failure) = (Ok(end), false);
-        for (index, record) in (first..).zip(&explored.records) {
-            if let Outcome::Failed(check) = record.outcome {
-                let ended_worker = explored.ended_early && index + 1 == end;
-                let vanished = ended_worker && explored.vanished && check == callconv_abi::Check::Crash;
-                let suspect = Suspect {
-                    leg,
-                    first,
-                    index,
-                    check,
-                    ended_worker,
-                    vanished,
-                    follows_failure,
-                    skip: &skips.conditions,
-                };
-                match self.blame(&suspect) {
-                    Ok(Blame::Own) => follows_failure = true,
-                    // What came after it in that worker is worth nothing either.
-                    Ok(Blame::Elsewhere) => next = Ok(index),
-                    Ok(Blame::Fluke) => next = Ok(index + 1),
-                    Err(error) => next = Err(error),
-                }
-                if next.as_ref().is_ok_and(|next| *next == index) {
-                    break;
-                }
-            }
-            self.count(record, explored, skips, &mut tally);
-            if !next.as_ref().is_ok_and(|next| *next == end) || self.has_had_enough() {
-                break;
-            }
+        let mut again = Vec::new();
+        let mut outcome = Ok(());
+        for worker in &done.log.workers {
+            let isolated = &mut backlog.isolated[done.task.phase];
+            outcome = outcome.and_then(|()| {
+                let counted = self.go_through_worker(phase, &done, worker, avoid, &mut tally)?;
+                let avoided = worker[..counted].iter().filter(|it| it.record.outcome == Outcome::Avoided);
+                isolated.extend(avoided.map(|observation| observation.number));
+                again.extend(worker[counted..].iter().map(|observation| observation.number));
+                Ok(())
+            });
         }
-        self.report.add_tally(&leg.name, tally);
-        self.suite.control.done.fetch_sub(end - next.as_ref().map_or(end, |next| *next), Relaxed);
-        next
+        for (Observation { number, record, .. }, group) in &done.log.skipped {
+            tally.cell(record.convention, record.direction).skipped += 1;
+            (self.report.cases, self.report.skipped) = (self.report.cases + 1, self.report.skipped + 1);
+            self.count_under(self.causes.list[group.cause].owner);
+            self.record(phase, *number, Before::Skipped);
+        }
+        self.report.add_tally(&phase.name, tally);
+        self.killers.extend(done.log.killers);
+        again.extend(done.log.left);
+        match done.task.is_isolated {
+            true => backlog.isolated[done.task.phase].extend(again),
+            false => backlog.clean.extend((!again.is_empty()).then_some(Task { numbers: again, ..done.task })),
+        }
+        outcome
     }
 
-    fn count(&mut self, record: &Record, explored: &Explored, skips: &Skips, tally: &mut Tally) {
+    /// Gives how many of the worker's cases have been dealt with. The rest have to be run again.
+    fn go_through_worker(
+        &mut self,
+        phase: &Phase,
+        done: &Done,
+        worker: &[Observation],
+        avoid: &[Condition],
+        tally: &mut Tally,
+    ) -> Result<usize, Error> {
+        for (position, observation) in worker.iter().enumerate() {
+            if self.has_had_enough() {
+                return Ok(position);
+            }
+            if !observation.record.symptoms.is_empty() {
+                let on_baseline = done.on_baseline.get(&observation.number).cloned();
+                let before = on_baseline.unwrap_or_else(|| self.pinned(phase, observation.number));
+                let avoided = if done.task.is_isolated { &[] } else { avoid };
+                // What came after a ruined case in that worker is worth nothing either.
+                if self.blame(Suspect { phase, history: &worker[..=position], avoided, before })? == Blame::Elsewhere {
+                    return Ok(position);
+                }
+            }
+            self.count(phase, observation, tally);
+        }
+        Ok(worker.len())
+    }
+
+    fn count(&mut self, phase: &Phase, Observation { number, record, reason }: &Observation, tally: &mut Tally) {
+        if record.outcome == Outcome::Avoided {
+            return;
+        }
         let (report, cell) = (&mut self.report, tally.cell(record.convention, record.direction));
         report.cases += 1;
         report.calls += u64::from(record.calls);
@@ -154,22 +231,16 @@ impl Run<'_> {
         if record.calls > 0 {
             self.distinct.insert(record.signature);
         }
-        match record.outcome {
-            Outcome::Passed => cell.passed += 1,
-            Outcome::Failed(check) => *cell.failed.entry(check).or_default() += 1,
-            Outcome::Skipped(position) => {
-                (cell.skipped, report.skipped) = (cell.skipped + 1, report.skipped + 1);
-                skips.causes.get(usize::from(position)).inspect(|cause| self.causes[**cause].cases += 1);
-            }
-            Outcome::Declined(position) => {
+        match (reason, record.symptoms.first()) {
+            (Some(reason), _) => {
                 cell.unsupported += 1;
-                report
-                    .decline(explored.reasons.get(usize::from(position)).map_or("the reason was lost", String::as_str));
+                report.decline(reason);
             }
-            Outcome::Running => {
-                cell.unsupported += 1;
-                report.decline("its record was overwritten");
-            }
+            (None, None) => cell.passed += 1,
+            (None, Some(_)) => cell.count_failure(&record.symptoms),
+        }
+        if !record.symptoms.is_empty() {
+            self.record(phase, *number, Before::Ran(record.symptoms.clone()));
         }
     }
 }

@@ -42,7 +42,7 @@ pub(super) fn run(suite: &Suite<'_>, dialect: Dialect) -> Result<Selftest, Error
         let (verdict, died) =
             worker.judge(Job::CallFaulty { dialect, name: name.into() }, suite.options.patience / 8)?;
         living = (!died).then_some(worker);
-        let fault = verdict.failure().map(|failure| &failure.fault);
+        let fault = verdict.failures().first().map(|failure| &failure.fault);
         selftest.faults.push(Drill {
             kind: "callee",
             name: format!("{dialect} {name}"),

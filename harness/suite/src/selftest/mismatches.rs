@@ -27,10 +27,11 @@ pub(super) fn run(suite: &Suite<'_>, dialect: Dialect) -> Result<Selftest, Error
             let is_same = signature.place(dialect) == signature.with_convention(declared).place(dialect);
             match verdict {
                 Verdict::Passed if is_same => selftest.indistinguishable.push(name),
-                Verdict::Declined(reason) => selftest.not_run.push(format!("{name}: {reason}")),
+                Verdict::NotRun(reason) => selftest.not_run.push(format!("{name}: {reason}")),
                 verdict => {
                     let diagnosis = verdict
-                        .failure()
+                        .failures()
+                        .first()
                         .map_or("nothing was noticed".into(), |failure| failure.fault.observed.clone());
                     let caught = !is_same
                         && diagnosis.split_once("looks like").is_some_and(|(_, names)| names.contains(actual.name()));

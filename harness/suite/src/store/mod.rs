@@ -14,14 +14,16 @@ use crate::Error;
 
 mod case;
 mod expectations;
+mod pins;
 mod saved;
 
 pub use case::StoredCase;
 pub use expectations::{Expectations, Supports};
+pub use pins::Pins;
 pub use saved::{Origin, Saved};
 
-/// The version of both formats.
-const FORMAT: u32 = 1;
+/// The version of both formats. Each earlier one is read too.
+const FORMAT: u32 = 2;
 /// Sixty entries take about 40 KiB.
 const MAX_FILE_BYTES: u64 = 16 << 20;
 
@@ -33,6 +35,15 @@ pub struct Entry {
     pub id: String,
     /// The check that fails.
     pub check: Check,
+    /// The other checks that the witness fails.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub also: Vec<Check>,
+    /// Whether it shows only against compiled code. Format 1 does not say.
+    #[serde(default, rename = "needs-compiler", skip_serializing_if = "Option::is_none")]
+    pub needs_compiler: Option<bool>,
+    /// For [`Check::Leak`], how much each job leaks.
+    #[serde(default, rename = "leaked-bytes", skip_serializing_if = "Option::is_none")]
+    pub leaked_bytes: Option<u64>,
     /// For people.
     #[serde(default)]
     pub note: String,
@@ -43,6 +54,13 @@ pub struct Entry {
     /// For [`Check::Damage`], the later case that the witness breaks.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub then: Option<StoredCase>,
+}
+
+impl Entry {
+    /// Every check that it excuses.
+    pub fn checks(&self) -> impl Iterator<Item = Check> {
+        [self.check].into_iter().chain(self.also.iter().copied())
+    }
 }
 
 fn read_text(path: &Path) -> Result<String, Error> {
@@ -68,10 +86,11 @@ fn parse<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T, Error> {
     }
     let Versioned { format } = toml_edit::de::from_str(text).map_err(|error| malformed(path, error))?;
     match format {
-        None | Some(FORMAT) => toml_edit::de::from_str(text).map_err(|error| malformed(path, error)),
-        Some(other) => {
-            Err(malformed(path, format!("it has format {other}, and this callconv reads {FORMAT}; upgrade callconv")))
-        }
+        None | Some(1..=FORMAT) => toml_edit::de::from_str(text).map_err(|error| malformed(path, error)),
+        Some(other) => Err(malformed(
+            path,
+            format!("it has format {other}, and this callconv reads 1 to {FORMAT}; upgrade callconv"),
+        )),
     }
 }
 

@@ -1,12 +1,17 @@
 //! Finds the condition under which a fault shows, by changing one thing about its witness at a time.
 
-use callconv_abi::{Convention, Scalar, Signature, Type};
+use callconv_abi::{Check, Convention, Scalar, Signature, Type};
 use callconv_cases::{Case, Class, Condition, Pattern, Trait};
 use callconv_engine::wire::{Failure, Verdict};
 use enumset::EnumSet;
 
-use super::Inquiry;
+use super::Investigation;
 use crate::Error;
+
+/// A witness with more arguments than this is known by their number alone.
+const MOST_PATTERNS: usize = 12;
+/// An FFI counts stack in its own way where it declines: with registers, or without a hidden pointer.
+const LEEWAY_OF_A_LIMIT: u32 = 16;
 
 /// What a changed witness did.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -15,7 +20,7 @@ enum Showing {
     Alike,
     /// It failed the same check, in another way.
     SameCheck,
-    /// It tells nothing, because some other fault covers it.
+    /// It tells nothing, because some other fault covers it or ended it.
     Covered,
     /// It is out of scope, or was declined.
     Untried,
@@ -28,20 +33,19 @@ impl Showing {
     }
 }
 
-impl Inquiry<'_, '_> {
+impl Investigation<'_, '_> {
     fn experiment(&mut self, cases: Vec<Case>, failure: &Failure) -> Result<Vec<Showing>, Error> {
         let open: Vec<Case> = cases.iter().filter(|case| self.is_open(case)).cloned().collect();
-        let mut verdicts = self.lab.try_all(&open)?.into_iter();
+        let mut verdicts = self.trials.try_all(&open)?.into_iter();
         let show = |case: &Case| match self.is_open(case).then(|| verdicts.next()).flatten() {
             Some(Verdict::Passed) => Showing::Passed,
-            Some(Verdict::Failed(seen)) if seen.fault.check == failure.fault.check => {
-                if seen.mark == failure.mark {
-                    Showing::Alike
-                } else {
-                    Showing::SameCheck
-                }
-            }
-            Some(Verdict::Failed(_)) => Showing::Covered,
+            Some(verdict @ Verdict::Failed(_)) => match verdict.failure(self.check) {
+                Some(seen) if seen.mark == failure.mark => Showing::Alike,
+                Some(_) => Showing::SameCheck,
+                None if verdict.failure(Check::Capability).is_some() => Showing::Untried,
+                None if verdict.ends_worker() => Showing::Covered,
+                None => Showing::Passed,
+            },
             None if self.scope.admits(case) => Showing::Covered,
             _ => Showing::Untried,
         };
@@ -68,6 +72,10 @@ impl Inquiry<'_, '_> {
     pub(super) fn generalise(&mut self, witness: &Case, failure: &Failure) -> Result<Condition, Error> {
         let mut condition = Condition::around(witness);
         condition.stack_bytes = self.size_limit(witness, failure)?;
+        if condition.stack_bytes.is_none() && condition.arguments.len() > MOST_PATTERNS {
+            // Each takes a word at least, and two may be in registers.
+            condition.stack_bytes = Some(4 * (condition.arguments.len() as u32 - 2));
+        }
         if condition.stack_bytes.is_some() {
             condition.arguments.clear();
             condition.result = Pattern::default();
@@ -115,11 +123,16 @@ impl Inquiry<'_, '_> {
         if !showings[0].fails() || showings[1] == Showing::Passed {
             return Ok(None);
         }
-        let growing: Vec<Case> =
-            (0..=words).map(|count| filled_with(Scalar::I32, count)).filter(|case| self.is_open(case)).collect();
-        let least = self.lab.first_failing(&growing, self.check)?.map(|(case, _)| stack_of(&case));
+        let (mut passes, mut fails) = (0, words);
+        while fails - passes > 1 {
+            let middle = passes.midpoint(fails);
+            let showing = self.experiment(vec![filled_with(Scalar::I32, middle)], failure)?[0];
+            *if showing.fails() { &mut fails } else { &mut passes } = middle;
+        }
+        let least = stack_of(&filled_with(Scalar::I32, fails));
+        let leeway = if self.check == Check::Capability { LEEWAY_OF_A_LIMIT } else { 0 };
         // If a short list fails too, it is another fault that these have met.
-        Ok(least.filter(|least| *least > SMALL).map(|least| least.min(bytes)))
+        Ok((least > SMALL).then(|| least.min(bytes) - leeway))
     }
 
     /// Puts a specimen of each class at `position`, and lets the pattern take in those that fail for one cause.

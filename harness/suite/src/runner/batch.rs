@@ -12,7 +12,7 @@ use crate::worker::worker_path;
 use crate::{Control, Error};
 
 /// The compilers whose code an FFI is set against, or that are set against each other.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Compilers {
     pub(crate) caller: Compiler,
     pub(crate) callee: Option<Compiler>,

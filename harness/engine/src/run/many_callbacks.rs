@@ -1,0 +1,112 @@
+//! Several callbacks alive at once. Whenever one has been made or freed, the others must still be their own.
+
+use std::sync::OnceLock;
+use std::sync::mpsc::{Sender, channel};
+use std::thread::ScopedJoinHandle;
+
+use callconv_cases::{Case, Direction};
+use callconv_thunk::Address;
+
+use super::callbacks::{enter_once, with_callback};
+use super::scenarios::{Partner, keep_refusal, simplest};
+use super::trial::Trial;
+use super::{Bench, Observer};
+use crate::adapter::Refusal;
+
+/// Up to this many are freed in any order. Each takes a thread.
+const MOST_IN_ANY_ORDER: usize = 6;
+
+type Live<'a> = (&'a Trial<'a>, Address);
+
+pub(super) fn run(
+    bench: &Bench<'_>,
+    case: &Case,
+    recorder: Partner<'_>,
+    observer: &Observer<'_>,
+) -> Result<(), Refusal> {
+    let mut random = fastrand::Rng::with_seed(case.noise.into());
+    let wanted = if case.noise.is_multiple_of(16) { usize::MAX } else { random.usize(3..=MOST_IN_ANY_ORDER) };
+    let count = wanted.min(bench.abilities.callback_limit());
+    // Every other one has another signature, in case it is the signature that is shared.
+    let other = simplest(bench, case, Direction::Callback);
+    let make = |number: usize| match number {
+        0 => (case.clone(), recorder),
+        _ if number % 2 == 1 => (other.redrawn(number as u64), None),
+        _ => (case.redrawn(number as u64), recorder),
+    };
+    let cases: Vec<_> = (0..=count).map(make).collect();
+    let trials = cases.iter().map(|(case, recorder)| Trial::new(case, *recorder, observer));
+    let trials = trials.collect::<Result<Vec<_>, _>>()?;
+    if count <= MOST_IN_ANY_ORDER && bench.takes_jobs_from_any_thread() {
+        free_in_any_order(bench, &trials, &mut random)
+    } else {
+        free_the_newest_first(bench, &trials[..count], &mut Vec::new())
+    }
+}
+
+fn enter_each(bench: &Bench<'_>, live: &[Live<'_>]) {
+    bench.ffi.on_callback_thread(&mut || live.iter().for_each(|(trial, callback)| enter_once(trial, *callback)));
+}
+
+/// A job makes a callback, hands it over and frees it. So on one thread, each is made inside the job before.
+fn free_the_newest_first<'a>(
+    bench: &Bench<'_>,
+    trials: &'a [Trial<'a>],
+    live: &mut Vec<Live<'a>>,
+) -> Result<(), Refusal> {
+    let Some((trial, later)) = trials.split_first() else {
+        enter_each(bench, live);
+        return Ok(());
+    };
+    let refused = OnceLock::new();
+    with_callback(bench, &|| trial, &|| {}, &mut |callback| {
+        live.push((trial, callback));
+        keep_refusal(&refused, free_the_newest_first(bench, later, live));
+        live.pop();
+        enter_each(bench, &[(trial, callback)]);
+    })?;
+    refused.into_inner().map_or(Ok(()), Err)
+}
+
+/// A thread that waits inside the job that made a callback. The threads take strict turns.
+struct Keeper<'scope> {
+    release: Sender<()>,
+    thread: ScopedJoinHandle<'scope, ()>,
+}
+
+/// The last trial's callback is made after the first has been freed, and may take its place.
+fn free_in_any_order<'a>(
+    bench: &Bench<'_>,
+    trials: &'a [Trial<'a>],
+    random: &mut fastrand::Rng,
+) -> Result<(), Refusal> {
+    let refused = &OnceLock::new();
+    std::thread::scope(|scope| {
+        let (mut keepers, mut live): (Vec<Keeper<'_>>, Vec<Live<'_>>) = (Vec::new(), Vec::new());
+        let mut unmade = trials.iter();
+        let mut to_make = trials.len() - 1;
+        while to_make > 0 || !live.is_empty() {
+            for trial in unmade.by_ref().take(to_make) {
+                let ((release, released), (hand_over, handed)) = (channel(), channel());
+                let thread = scope.spawn(move || {
+                    let mut wait = |callback| _ = hand_over.send(callback).map(|()| released.recv());
+                    keep_refusal(refused, with_callback(bench, &|| trial, &|| {}, &mut wait));
+                });
+                if let Ok(callback) = handed.recv() {
+                    keepers.push(Keeper { release, thread });
+                    live.push((trial, callback));
+                }
+            }
+            enter_each(bench, &live);
+            if !live.is_empty() {
+                let position = random.usize(..live.len());
+                let Keeper { release, thread } = keepers.remove(position);
+                live.remove(position);
+                drop(release);
+                let _ = thread.join();
+            }
+            to_make = unmade.len();
+        }
+    });
+    refused.get().cloned().map_or(Ok(()), Err)
+}

@@ -1,0 +1,156 @@
+//! Divides a run into phases, one for each partner, and the phases into chunks. Nothing here depends on the number
+//! of workers or on timing, so neither does the verdict.
+
+use std::ops::Range;
+
+use callconv_abi::Dialect;
+use callconv_cases::{Catalogue, Corpus, Direction, Feature, Rules, Scenario, Scope};
+use callconv_engine::course::{CompiledCourse, Course, Source};
+use callconv_fixtures::{SIGNATURES, SIGNATURES_PER_DLL};
+
+use crate::runner::{Compilers, Kind, Partner};
+use crate::{Error, Options};
+
+/// The default numbers of signatures. A program's cases cost a hundred times as much as a DLL's.
+const IN_PROCESS_CASES: u64 = 200_000;
+const PROGRAM_CASES: u64 = 20_000;
+const NEWLY_COMPILED: u64 = 2_000;
+/// The core meets each built-in signature with this many sets of values in each direction.
+const CORE_ROUNDS: u64 = 24;
+/// Large enough to hide the linker's start, and small enough for the compiler's own tables.
+const BATCH: u64 = 250;
+/// Stands for no end in a run by time.
+const ENDLESS: u64 = 1 << 56;
+
+/// Cases of one course, against one partner.
+#[derive(Debug)]
+pub(crate) struct Phase {
+    /// The partner, as reports name it.
+    pub(crate) name: String,
+    pub(crate) partner: Partner,
+    pub(crate) course: Course,
+    /// The cases that have yet to be handed out.
+    pub(crate) remaining: Range<u64>,
+}
+
+impl Phase {
+    /// This shard's part of so many signatures.
+    fn new(name: String, partner: Partner, scope: &Scope, source: Source, signatures: u64, options: &Options) -> Self {
+        let mut phase = Self {
+            name,
+            partner,
+            course: Course { scope: scope.clone(), seed: options.seed, source },
+            remaining: 0..0,
+        };
+        let (each, shard) = (phase.cases_each(), options.shard);
+        let part = |index: u64| (u128::from(signatures) * u128::from(index) / u128::from(shard.count)) as u64 * each;
+        phase.remaining = part(shard.index - 1)..part(shard.index);
+        phase
+    }
+
+    /// So many newly drawn cases, against the probe.
+    pub(crate) fn drawn(scope: &Scope, cases: u64, options: &Options) -> Self {
+        Self::new("the probe".into(), Partner::Probe, scope, Source::Drawn, cases, options)
+    }
+
+    /// The catalogue. It hands out no chunks, since the run picks its cases.
+    pub(crate) fn of_catalogue(catalogue: Catalogue, scope: &Scope, partner: Partner) -> Self {
+        let against = if let Partner::Compilers(compilers) = &partner { compilers.name() } else { "the probe".into() };
+        let course = Course { scope: scope.clone(), seed: 0, source: Source::Catalogue(catalogue) };
+        Self { name: format!("{against}, in the catalogue"), partner, course, remaining: 0..0 }
+    }
+
+    pub(crate) fn catalogue(&self) -> Option<Catalogue> {
+        if let Source::Catalogue(catalogue) = self.course.source { Some(catalogue) } else { None }
+    }
+
+    fn cases_each(&self) -> u64 {
+        if let Source::Compiled(compiled) = self.course.source { compiled.cases_each } else { 1 }
+    }
+
+    /// The next chunk. Those of early rounds are small, so that a common fault is known before much is spent on it.
+    pub(crate) fn next_chunk(&mut self, round: u32, kind: Kind) -> Option<Vec<u64>> {
+        let (each, start) = (self.cases_each(), self.remaining.start);
+        let signatures = match self.partner {
+            Partner::Probe => 256 << (2 * round.min(3)),
+            Partner::Compilers(_) if round == 0 => BATCH / 5,
+            Partner::Compilers(_) => BATCH,
+            Partner::Fixtures(_) | Partner::Fixture(..) => SIGNATURES_PER_DLL - start / each % SIGNATURES_PER_DLL,
+        };
+        self.remaining.start =
+            self.remaining.end.min(start + signatures.min(kind.cases_a_worker() as u64 / each) * each);
+        (start < self.remaining.start).then(|| (start..self.remaining.start).collect())
+    }
+
+    /// Cuts a list of cases into as few as will each fit one worker and one DLL.
+    pub(crate) fn split(&self, numbers: &[u64], kind: Kind) -> Vec<Vec<u64>> {
+        // A failing case takes a runtime more declarations than most, and one with other callbacks far more.
+        let share = if self.catalogue().is_some_and(|it| it.scenario == Scenario::ManyCallbacks) { 8 } else { 2 };
+        let most = match self.partner {
+            Partner::Compilers(_) => (kind.cases_a_worker() / share).min((BATCH * self.cases_each()) as usize),
+            _ => kind.cases_a_worker() / share,
+        };
+        let dll = |number: &u64| match self.partner {
+            Partner::Fixtures(_) => self.course.signature_number(*number) / SIGNATURES_PER_DLL,
+            _ => 0,
+        };
+        numbers.chunk_by(|a, b| dll(a) == dll(b)).flat_map(|run| run.chunks(most)).map(<[u64]>::to_vec).collect()
+    }
+}
+
+/// How many cases an FFI meets in a run that is not by time.
+pub(crate) fn cases_for(kind: Kind, options: &Options) -> u64 {
+    options.cases.unwrap_or(if kind == Kind::Program { PROGRAM_CASES } else { IN_PROCESS_CASES })
+}
+
+/// The phases of a run. `scopes` has one for each dialect that the core is tried in, and otherwise just one.
+pub(crate) fn plan(
+    kind: Kind,
+    compilers: Option<Compilers>,
+    scopes: &[Scope],
+    options: &Options,
+) -> Result<Vec<Phase>, Error> {
+    let (scope, asked) = (&scopes[0], options.cases.or(options.time.map(|_| ENDLESS / 64)));
+    if let Some(compilers) = compilers {
+        return Ok(vec![newly_compiled(compilers, scope, asked.unwrap_or(NEWLY_COMPILED), options)?]);
+    }
+    let built_in = |dialect: Dialect, scope: &Scope, signatures: u64, rounds: u64| {
+        let name = callconv_fixtures::compiler(dialect).ok_or(Error::NotBuilt(dialect))?;
+        let corpus = callconv_fixtures::corpus(dialect);
+        let compiled = CompiledCourse { corpus, dialect, length: SIGNATURES, cases_each: 2 * rounds, both_ways: true };
+        Ok(Phase::new(name.into(), Partner::Fixtures(dialect), scope, Source::Compiled(compiled), signatures, options))
+    };
+    let each_dialect =
+        scopes.iter().flat_map(|scope| scope.rules.dialects().iter().map(move |dialect| (*dialect, scope)));
+    if kind == Kind::Model {
+        let count = each_dialect.clone().count() as u64;
+        let share = |position: u64| asked.map_or(SIGNATURES, |asked| (asked + count - 1 - position) / count);
+        let rounds = (CORE_ROUNDS * SIGNATURES / share(0).max(1)).clamp(1, CORE_ROUNDS);
+        return each_dialect
+            .zip(0..)
+            .map(|((dialect, scope), position)| built_in(dialect, scope, share(position), rounds))
+            .collect();
+    }
+    let total = asked.unwrap_or(cases_for(kind, options));
+    let compiled = SIGNATURES.min(total / 16);
+    // Under common rules, one compiler is enough.
+    let built = each_dialect
+        .filter(|(dialect, _)| scope.rules != Rules::Common || callconv_fixtures::compiler(*dialect).is_some());
+    let mut phases =
+        built.map(|(dialect, scope)| built_in(dialect, scope, compiled, 1)).collect::<Result<Vec<_>, Error>>()?;
+    phases.insert(0, Phase::drawn(scope, total - compiled * phases.len() as u64, options));
+    Ok(phases)
+}
+
+fn newly_compiled(compilers: Compilers, scope: &Scope, signatures: u64, options: &Options) -> Result<Phase, Error> {
+    let features = scope.features(Direction::Call, Scenario::Plain) | scope.abilities.callbacks;
+    let features = features & compilers.caller.kind.features();
+    let features = if scope.rules == Rules::Msvc { features } else { features - Feature::Vectorcall };
+    if features.is_disjoint(Feature::CONVENTIONS) {
+        return Err(Error::NothingChecked("the FFI and the compiler have no convention in common".into()));
+    }
+    let corpus = Corpus { seed: options.seed, features, rules: scope.rules };
+    let (dialect, both_ways) = (compilers.caller.kind.dialect(), compilers.callee.is_none());
+    let source = Source::Compiled(CompiledCourse { corpus, dialect, length: ENDLESS, cases_each: 4, both_ways });
+    Ok(Phase::new(compilers.name(), Partner::Compilers(compilers.into()), scope, source, signatures, options))
+}

@@ -1,0 +1,216 @@
+//! One long-lived worker for each direction. It does the same few jobs over and over, so whatever the FFI caches is
+//! soon complete, and memory that goes on growing is a leak.
+
+use callconv_abi::{Check, Fault};
+use callconv_cases::{Case, Catalogue, Condition, Direction, Feature, Scenario};
+use callconv_engine::symptom::Symptom;
+use callconv_engine::wire::{Failure, Laps, Verdict};
+use rayon::prelude::*;
+
+use super::Run;
+use crate::report::{Standing, count};
+use crate::runner::{Kind, Partner};
+use crate::store::Entry;
+use crate::triage::Before;
+use crate::{Error, Finding, Options, phases};
+
+/// With fewer jobs in each direction, no leak could be told from an allocator's first steps.
+const LEAST_JOBS: u64 = 1000;
+/// The lengths of the stages, in quarters of the jobs. The first is a warm-up, and those after the third are run only
+/// while memory grows.
+const STAGES: [u64; 6] = [1, 1, 2, 4, 8, 16];
+const STAGES_ALWAYS_RUN: usize = 3;
+/// The step in which heaps take memory.
+const LEAST_GROWTH: u64 = 64 << 10;
+/// No cache of a few signatures takes this much.
+const SURE_GROWTH: u64 = 256 << 20;
+
+/// How a long life ended.
+enum Life {
+    Sound,
+    /// Memory grew by so many bytes a job, to the end.
+    Leaks(u64),
+    /// A case failed this check, after at least so many jobs.
+    WoreOut {
+        position: Option<usize>,
+        check: Check,
+        jobs: u64,
+    },
+}
+
+/// What came of one direction.
+struct Lived {
+    /// The cases that were repeated.
+    cases: Vec<Case>,
+    /// Those that failed at once, and so were not.
+    failing: Vec<(Case, Vec<Symptom>)>,
+    life: Life,
+    jobs: u64,
+}
+
+impl Run<'_> {
+    pub(super) fn try_long_life(&mut self) -> Result<(), Error> {
+        if self.bench.runner.kind() == Kind::Model || self.options.shard.index != 1 || self.has_had_enough() {
+            return Ok(());
+        }
+        let jobs = self.jobs_in_a_life(self.options);
+        if let Some(reason) = self.why_no_long_life(jobs) {
+            self.report.notes.push(format!("memory was not watched in a long-lived worker: {reason}"));
+            return Ok(());
+        }
+        let live = |direction| self.live_through(self.cases_to_repeat(direction), jobs);
+        let lives: Vec<Lived> = Direction::ALL.into_par_iter().map(live).collect::<Result<_, Error>>()?;
+        lives.into_iter().try_for_each(|lived| self.report_life(lived, jobs))
+    }
+
+    /// Runs the witness of a saved leak, for as long as a default run would.
+    pub(super) fn replay_leak(&mut self, witness: &Case) -> Result<(), Error> {
+        let jobs = self.jobs_in_a_life(&Options::default());
+        if let Some(reason) = self.why_no_long_life(jobs) {
+            self.count_stored(witness, &Verdict::NotRun(reason.into()));
+            return Ok(());
+        }
+        self.count_stored(witness, &Verdict::Passed);
+        let lived = self.live_through(vec![Case { scenario: Scenario::Plain, ..witness.clone() }], jobs)?;
+        self.report_life(lived, jobs)
+    }
+
+    fn jobs_in_a_life(&self, options: &Options) -> u64 {
+        let kind = self.bench.runner.kind();
+        // Past the default, more cases are a wider search and not a longer life.
+        let cases = phases::cases_for(kind, options).min(phases::cases_for(kind, &Options::default()));
+        cases / if kind == Kind::Program { 8 } else { 2 }
+    }
+
+    fn why_no_long_life(&self, jobs: u64) -> Option<&'static str> {
+        let abilities = &self.scopes[0].abilities;
+        if self.bench.runner.kind() == Kind::Program
+            && !(abilities.calls | abilities.callbacks).contains(Feature::Reuse)
+        {
+            Some("a program must declare `reuse` for that")
+        } else {
+            (jobs < LEAST_JOBS).then_some("that takes more --cases")
+        }
+    }
+
+    /// Catalogue cases from every convention, which no fault reaches. They are the same for every seed.
+    fn cases_to_repeat(&self, direction: Direction) -> Vec<Case> {
+        let (scope, scenario) = (&self.scopes[0], Scenario::Plain);
+        let catalogues = scope.conventions(direction, scenario).map(|convention| Catalogue {
+            dialect: scope.rules.dialects()[0],
+            direction,
+            convention,
+            scenario,
+        });
+        let is_fit = |(catalogue, item): &(Catalogue, u64)| {
+            let case = catalogue.shape(*item);
+            let is_reached = self.causes.list.iter().any(|cause| cause.reaches(&case));
+            case.signature.arguments.len() <= 12 && !is_reached && scope.admits(&case)
+        };
+        let all = catalogues.flat_map(|catalogue| (0..Catalogue::short_length()).map(move |item| (catalogue, item)));
+        let fit: Vec<(Catalogue, u64)> = all.filter(is_fit).collect();
+        let wanted = if self.bench.runner.kind() == Kind::Program { 32 } else { 128 };
+        let chosen = fit.iter().step_by(fit.len().div_ceil(wanted).max(1));
+        chosen.map(|(catalogue, item)| catalogue.case(catalogue.numbers(*item).start)).collect()
+    }
+
+    fn live_through(&self, candidates: Vec<Case>, jobs: u64) -> Result<Lived, Error> {
+        let verdicts = self.bench.trials(Partner::Probe).try_all(&candidates)?;
+        let (mut cases, mut failing) = (Vec::new(), Vec::new());
+        for (case, verdict) in candidates.into_iter().zip(verdicts) {
+            match verdict {
+                Verdict::Passed => cases.push(case),
+                Verdict::Failed(_) => failing.push((case, verdict.symptoms())),
+                Verdict::Declined(_) | Verdict::NotRun(_) => {}
+            }
+        }
+        let (life, jobs) = if cases.is_empty() { (Life::Sound, 0) } else { self.watch(&cases, jobs, &STAGES)? };
+        Ok(Lived { cases, failing, life, jobs })
+    }
+
+    /// Repeats the cases in a new worker. With how that ended comes the number of jobs that were done.
+    fn watch(&self, cases: &[Case], jobs: u64, stages: &[u64]) -> Result<(Life, u64), Error> {
+        let mut session = self.bench.runner.session(&Partner::Probe);
+        let (mut done, mut last_bytes, mut life) = (0, None, Life::Sound);
+        for (stage, quarters) in stages.iter().enumerate() {
+            let laps = (quarters * jobs / 4).div_ceil(cases.len() as u64);
+            let bytes = match session.run_laps(cases, laps, self.bench.timeout)? {
+                Laps::Done { committed_bytes } => committed_bytes,
+                Laps::Stopped { .. } if matches!(life, Life::Leaks(_)) => break,
+                Laps::Stopped { position, verdict } => {
+                    let check = verdict.failures().first().map_or(Check::Capability, |failure| failure.fault.check);
+                    return Ok((Life::WoreOut { position, check, jobs: done }, done));
+                }
+            };
+            let jobs = laps * cases.len() as u64;
+            let growth = last_bytes.replace(bytes).map_or(0, |last| bytes.saturating_sub(last));
+            life = if growth >= LEAST_GROWTH.max(jobs / 4) { Life::Leaks(growth.div_ceil(jobs)) } else { Life::Sound };
+            done += jobs;
+            if growth >= SURE_GROWTH || stage + 1 >= STAGES_ALWAYS_RUN && matches!(life, Life::Sound) {
+                break;
+            }
+        }
+        Ok((life, done))
+    }
+
+    fn report_life(&mut self, Lived { cases, failing, life, jobs: done }: Lived, jobs: u64) -> Result<(), Error> {
+        for (case, symptoms) in failing {
+            let before = self.on_baseline(&case, &[Partner::Probe])?;
+            if !self.has_had_enough() && !self.investigate(&case, &symptoms, &before, vec![Partner::Probe])? {
+                let open = self.causes.first_open(&case, &symptoms, &Before::Unknown);
+                self.add_unrepeatable(&case, open.map_or(symptoms[0].check, |(symptom, _)| symptom.check), 0);
+            }
+        }
+        let Some(direction) = cases.first().map(|case| case.direction) else { return Ok(()) };
+        self.report.long_life_jobs += done;
+        let rate = match life {
+            Life::Sound => 0,
+            Life::Leaks(rate) => rate,
+            Life::WoreOut { position, check, jobs } => {
+                self.add_unrepeatable(&cases[position.unwrap_or(0)], check, jobs);
+                return Ok(());
+            }
+        };
+        let mut is_excused = rate == 0;
+        let entries = self.expectations.map_or(&[][..], |expectations| &expectations.known);
+        for (entry, known) in entries.iter().zip(&mut self.report.known) {
+            if entry.check == Check::Leak && entry.when.direction == direction && known.standing == Standing::Untried {
+                let is_same = rate > 0 && is_no_worse(rate, entry);
+                known.standing =
+                    if is_same || rate > 0 && !self.options.bless { Standing::Failing } else { Standing::Gone };
+                is_excused |= is_same;
+            }
+        }
+        if !is_excused {
+            let finding = self.describe_leak(&cases, rate, jobs)?;
+            self.add_finding(finding);
+        }
+        Ok(())
+    }
+
+    /// Halves the cases until one is left that leaks by itself.
+    fn describe_leak(&self, mut cases: &[Case], rate: u64, jobs: u64) -> Result<Finding, Error> {
+        let leaks = |cases: &[Case]| {
+            Ok::<_, Error>(!matches!(self.watch(cases, jobs, &STAGES[..STAGES_ALWAYS_RUN])?.0, Life::Sound))
+        };
+        if cases.len() > 1 && !leaks(&cases[..1])? {
+            while cases.len() > 1 {
+                let (first, second) = cases.split_at(cases.len() / 2);
+                cases = if leaks(first)? { first } else { second };
+            }
+        }
+        let witness = Case { scenario: Scenario::LongLife, ..cases[0].clone() };
+        let conventions = self.scopes[0].conventions(witness.direction, Scenario::Plain).collect();
+        let when =
+            Condition { conventions, arguments: Vec::new(), result: Default::default(), ..Condition::around(&witness) };
+        let expected =
+            format!("memory must stop growing when the same {}s are made again and again", witness.direction);
+        let fault = Fault::new(Check::Leak, expected, format!("it grows by about {} for each", count(rate, "byte")));
+        Ok(Finding { leaked_bytes: Some(rate), ..Finding::new(&witness, Failure::from(fault), when) })
+    }
+}
+
+/// The rate is measured in the heap's own steps, so it varies a little.
+fn is_no_worse(rate: u64, entry: &Entry) -> bool {
+    entry.leaked_bytes.is_some_and(|blessed| rate <= blessed.saturating_add(blessed / 2 + 2))
+}

@@ -1,0 +1,83 @@
+//! Runs a list of cases in a worker of its own, so that what a case meets never depends on scheduling.
+
+use std::collections::BTreeMap;
+
+use callconv_abi::Check;
+use callconv_engine::ledger::{Outcome, Record};
+use callconv_engine::symptom::Symptom;
+use callconv_engine::wire::{Job, Reply};
+
+use super::batch::Batch;
+use super::{Compilers, Exploration, Observation, Partner, Workers};
+use crate::Error;
+use crate::worker::Answer;
+
+impl Workers<'_> {
+    pub(super) fn explore_in_worker(&self, exploration: &Exploration<'_>) -> Result<Vec<Observation>, Error> {
+        let Exploration { phase, numbers, avoid, stop, timeout } = *exploration;
+        let course = &phase.course;
+        let batch = match &phase.partner {
+            Partner::Compilers(compilers) => Some(self.compile(compilers, exploration)?),
+            _ => None,
+        };
+        let compiled = match phase.partner {
+            Partner::Fixtures(dialect) => Some(self.fixture(dialect, course.signature_number(numbers[0]))),
+            _ => batch.as_ref().map(|batch| batch.compiled.clone()),
+        };
+        let runs = numbers.chunk_by(|a, b| a + 1 == *b).map(|run| run[0]..run[0] + run.len() as u64).collect();
+        let job = Job::Explore { course: course.clone(), numbers: runs, compiled, avoid: avoid.to_vec(), stop };
+        let mut worker = self.suite.start_worker()?;
+        let (reply, death) = match worker.ask_until_not_killed(job, timeout)? {
+            Answer::Reply(reply) => (Some(reply), None),
+            Answer::Died { fault, draft } => (draft, Some(Symptom::from(&fault))),
+        };
+        let mut records = worker.ledger.records();
+        records.truncate(numbers.len());
+        if let Some(death) = death.or(records.is_empty().then_some(Check::Crash.into())) {
+            // Between two cases the worker was already preparing the next, so that one is the first suspect.
+            let is_between =
+                records.last().is_none_or(|last| last.outcome != Outcome::Running && last.symptoms.is_empty());
+            records
+                .extend(numbers.get(records.len()).filter(|_| is_between).map(|next| Record::of(&course.case(*next))));
+            if let Some(last) = records.last_mut().filter(|last| !last.symptoms.iter().any(|it| it.ends_worker())) {
+                last.symptoms.push(death);
+            }
+            records.last_mut().into_iter().for_each(|last| last.outcome = Outcome::Judged);
+        }
+
+        let reasons = if let Some(Reply::Reasons(reasons)) = reply { reasons } else { Vec::new() };
+        let observe = |(mut record, number): (Record, &u64)| {
+            let is_rejected =
+                batch.as_ref().is_some_and(|it| it.rejected.contains_key(&course.signature_number(*number)));
+            let reason = match record.outcome {
+                Outcome::NotRun(_) if is_rejected => {
+                    (record.outcome, record.symptoms) = (Outcome::Judged, vec![Check::Compile.into()]);
+                    None
+                }
+                Outcome::Declined(position) | Outcome::NotRun(position) => {
+                    Some(reasons.get(usize::from(position)).map_or("the reason was lost", String::as_str).to_owned())
+                }
+                // Only a wild write into the ledger leaves a case so.
+                Outcome::Running => {
+                    (record.outcome, record.symptoms) = (Outcome::Judged, vec![Check::Memory.into()]);
+                    None
+                }
+                Outcome::Judged | Outcome::Avoided => None,
+            };
+            Observation { number: *number, record, reason }
+        };
+        Ok(records.into_iter().zip(numbers).map(observe).collect())
+    }
+
+    /// What is known to break a compiler is avoided, and must stay out of its input.
+    fn compile(&self, compilers: &Compilers, exploration: &Exploration<'_>) -> Result<Batch, Error> {
+        let (course, mut signatures, mut last) = (&exploration.phase.course, BTreeMap::new(), None);
+        for number in exploration.numbers {
+            let case = course.case_reusing(*number, &mut last);
+            if !exploration.avoid.iter().any(|condition| condition.matches(&case)) {
+                signatures.insert(course.signature_number(*number), case.signature);
+            }
+        }
+        compilers.build(signatures.into_iter().collect(), self.suite.control)
+    }
+}

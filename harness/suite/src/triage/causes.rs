@@ -1,0 +1,214 @@
+//! The faults that are accounted for, and the decision that the gate rests on: what one symptom of one case means.
+
+use callconv_abi::{Check, Scalar, Signature, Type};
+use callconv_cases::{Case, Class, Condition};
+use callconv_engine::symptom::Symptom;
+
+/// One check that a fault fails, and the cases in which it may do so. Those are its reach.
+#[derive(Clone, Debug)]
+pub(crate) struct Cause {
+    pub(crate) check: Check,
+    pub(crate) condition: Condition,
+    pub(crate) owner: Owner,
+    pub(crate) proof: Proof,
+    /// Whether some case that failed this way when it was blessed no longer does.
+    pub(crate) is_repaired: bool,
+}
+
+/// Where a cause is in the report.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Owner {
+    Known(usize),
+    Finding(usize),
+    Uncovered(usize),
+}
+
+/// Whether the fault is still there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Proof {
+    /// A case has shown it in this run.
+    Shown,
+    /// Its witness passes, but a pinned case may yet fail as it did.
+    Awaited,
+    /// Nothing shows it, so it excuses nothing.
+    Gone,
+}
+
+/// What a case did when the known failures were blessed, or on the baseline.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Before {
+    /// There is no telling.
+    #[default]
+    Unknown,
+    /// It was skipped, since others like it had ended workers.
+    Skipped,
+    /// It had these symptoms. With none, it passed.
+    Ran(Vec<Symptom>),
+}
+
+/// What a symptom means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Decision {
+    /// It belongs to the cause with this index.
+    Accounted(usize),
+    /// It is a fault that nothing accounts for.
+    New,
+    /// The known cause with this index reaches the case, but the case did not behave so before.
+    Changed(usize),
+    /// The case behaved so before, though no cause says so.
+    Unlisted,
+    /// It is a fault that could not be seen before, because the case ended its worker.
+    Uncovered,
+}
+
+impl Cause {
+    pub(crate) fn covers(&self, case: &Case, check: Check) -> bool {
+        self.check == check && self.reaches(case)
+    }
+
+    pub(crate) fn reaches(&self, case: &Case) -> bool {
+        self.proof != Proof::Gone && self.condition.matches(case)
+    }
+
+    /// Whether no case can follow one of its own in a worker, or be compiled with it.
+    pub(crate) fn kills_worker(&self) -> bool {
+        Symptom::from(self.check).ends_worker() || self.ruins_unseen()
+    }
+
+    /// Whether it does so without the case itself ending the worker.
+    pub(crate) fn ruins_unseen(&self) -> bool {
+        matches!(self.check, Check::Damage | Check::Compile)
+    }
+
+    fn is_known(&self) -> bool {
+        matches!(self.owner, Owner::Known(_))
+    }
+}
+
+impl Before {
+    /// Whether the case ran to its end, so that running it again costs no worker.
+    pub(crate) fn survived(&self) -> bool {
+        matches!(self, Self::Ran(symptoms) if !symptoms.iter().any(|symptom| symptom.ends_worker()))
+    }
+
+    /// Takes in what the same signature did with other values.
+    pub(crate) fn join(&mut self, other: Self) {
+        let has_survived = self.survived();
+        match (&mut *self, other) {
+            (Self::Ran(own), Self::Ran(more)) => {
+                own.extend(more);
+                own.sort();
+                own.dedup();
+            }
+            (Self::Unknown, other) => *self = other,
+            (Self::Ran(_), Self::Skipped) if has_survived => *self = Self::Skipped,
+            (Self::Skipped, other @ Self::Ran(_)) if !other.survived() => *self = other,
+            _ => {}
+        }
+    }
+}
+
+/// Every cause of a run.
+#[derive(Debug, Default)]
+pub(crate) struct Causes {
+    pub(crate) list: Vec<Cause>,
+    /// Whether the known ones come from a file of format 1, which lists only the first check that a case failed.
+    pub(crate) list_first_checks_only: bool,
+}
+
+impl Causes {
+    /// What `symptom` means, where `case` has all of `symptoms` now and behaved as `before` then.
+    pub(crate) fn decide(&self, case: &Case, symptoms: &[Symptom], before: &Before, symptom: Symptom) -> Decision {
+        let decision = self.decide_by_known(case, symptoms, before, symptom);
+        let may_be_uncovered = decision == Decision::Uncovered || *before == Before::Unknown;
+        let is_reported = |cause: &Cause| match cause.owner {
+            Owner::Finding(_) => true,
+            Owner::Uncovered(_) => may_be_uncovered,
+            Owner::Known(_) => false,
+        };
+        match decision {
+            Decision::Accounted(_) => decision,
+            _ => self
+                .find(|cause| is_reported(cause) && cause.covers(case, symptom.check))
+                .map_or(decision, Decision::Accounted),
+        }
+    }
+
+    /// The first symptom that is not accounted for.
+    pub(crate) fn first_open(&self, case: &Case, symptoms: &[Symptom], before: &Before) -> Option<(Symptom, Decision)> {
+        let mut decisions = symptoms.iter().map(|symptom| (*symptom, self.decide(case, symptoms, before, *symptom)));
+        decisions.find(|(_, decision)| !matches!(decision, Decision::Accounted(_)))
+    }
+
+    /// The checks of the symptoms that no known failure excuses, whether or not they have been reported.
+    pub(crate) fn unexcused(&self, case: &Case, symptoms: &[Symptom], before: &Before) -> Vec<Check> {
+        let is_open =
+            |it: &&Symptom| !matches!(self.decide_by_known(case, symptoms, before, **it), Decision::Accounted(_));
+        symptoms.iter().filter(is_open).map(|symptom| symptom.check).collect()
+    }
+
+    fn find(&self, test: impl Fn(&Cause) -> bool) -> Option<usize> {
+        self.list.iter().position(test)
+    }
+
+    fn known(&self, case: &Case, check: Check, proof: Proof) -> Option<usize> {
+        self.find(|cause| cause.is_known() && cause.proof == proof && cause.covers(case, check))
+    }
+
+    fn decide_by_known(&self, case: &Case, symptoms: &[Symptom], before: &Before, symptom: Symptom) -> Decision {
+        let shown = self.known(case, symptom.check, Proof::Shown);
+        let known = || shown.or_else(|| self.known(case, symptom.check, Proof::Awaited));
+        let excused_or = |otherwise: Decision| known().map_or(otherwise, Decision::Accounted);
+        let repairs = || self.list.iter().filter(|cause| cause.is_repaired && cause.condition.matches(case));
+        let survives = !symptoms.iter().any(|symptom| symptom.ends_worker());
+        let then = match before {
+            Before::Ran(then) => then,
+            Before::Skipped => return excused_or(if survives { Decision::Uncovered } else { Decision::New }),
+            Before::Unknown => {
+                let was_skipped =
+                    |cause: &Cause| self.list_first_checks_only && cause.is_known() && cause.reaches(case);
+                return match shown.or_else(|| self.excuse_of_format_1(case, symptoms)) {
+                    Some(cause) => Decision::Accounted(cause),
+                    None if survives && repairs().any(Cause::kills_worker) => Decision::Uncovered,
+                    None if self.list.iter().any(|it| it.kills_worker() && was_skipped(it)) => Decision::Uncovered,
+                    None => Decision::New,
+                };
+            }
+        };
+        let failed = |check: Check| then.iter().any(|earlier| earlier.check == check);
+        if then.contains(&symptom) {
+            excused_or(Decision::Unlisted)
+        } else if survives && !before.survived() {
+            excused_or(Decision::Uncovered)
+        } else if failed(Check::Capability) || failed(symptom.check) && repairs().next().is_some() {
+            // Two faults may add up in one case, as wrong pops do. Mending one then changes what the other shows.
+            excused_or(Decision::New)
+        } else {
+            known().map_or(Decision::New, Decision::Changed)
+        }
+    }
+
+    /// Such a file knows nothing of what follows a case's first symptom. Nor does it where two sides disagree on how
+    /// a struct comes back and no argument moves to show it: one then followed a stray pointer, with any outcome.
+    fn excuse_of_format_1(&self, case: &Case, symptoms: &[Symptom]) -> Option<usize> {
+        let first = symptoms.first().filter(|_| self.list_first_checks_only)?;
+        let with_result = |result| Signature { result, ..case.signature.clone() }.place(case.dialect).arguments;
+        let is_stray = |cause: &Cause| {
+            Class::records().is_superset(cause.condition.result.classes)
+                && with_result(None) == with_result(Some(Type::structure([Scalar::I32; 3])))
+        };
+        let is_shown = |cause: &Cause| cause.is_known() && cause.proof == Proof::Shown && cause.reaches(case);
+        self.find(|cause| is_shown(cause) && (cause.check == first.check || is_stray(cause)))
+    }
+
+    /// The conditions whose cases must not share a worker with the others.
+    pub(crate) fn reaches(&self) -> Vec<Condition> {
+        let mut conditions: Vec<Condition> = Vec::new();
+        for cause in self.list.iter().filter(|cause| cause.proof != Proof::Gone) {
+            if !conditions.contains(&cause.condition) {
+                conditions.push(cause.condition.clone());
+            }
+        }
+        conditions
+    }
+}
