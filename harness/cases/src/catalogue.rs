@@ -46,7 +46,11 @@ impl Catalogue {
     /// The numbers of the cases to run for an item. The second is needed only where chance could pass the first.
     pub fn numbers(&self, item: u64) -> std::ops::Range<u64> {
         let Item { arguments, result, .. } = &ITEMS.all[item as usize];
-        let is_narrow = |ty: &Type| ty.size(self.dialect) < 4 || ty.holds(Bool);
+        let is_narrow = |ty: &Type| {
+            let mut is_narrow = false;
+            ty.for_each_leaf(self.dialect, |leaf| is_narrow |= leaf.width() < 32);
+            is_narrow
+        };
         2 * item..2 * item + if arguments.iter().chain(result).any(is_narrow) { 2 } else { 1 }
     }
 
@@ -123,6 +127,7 @@ static ITEMS: LazyLock<Items> = LazyLock::new(|| {
     items.add_combinations(&types);
     items.add_methods_and_variadics(&types);
     items.add_large_structs();
+    items.add_layouts();
     items.add_special_values();
     items.add_mixtures(&types);
     items
@@ -158,9 +163,9 @@ fn telling_types() -> Vec<Type> {
         Type::structure([Member::array(I16, 3), I16.into()]),
         Type::union([Float]),
         Type::union([I32, Double]),
-        Type::structure([Member::bits(I32, 3), Member::bits(I32, 9)]),
-        Type::structure([I16.into(), Member::bits(I32, 1)]),
-        Type::structure([Member::bits(I8, 3), Member::bits(I64, 33)]),
+        Type::structure([Member::bits(I32, 11), Member::bits(I32, 13)]),
+        Type::structure([I16.into(), Member::bits(I32, 13)]),
+        Type::structure([Member::bits(I8, 7), Member::bits(I64, 33)]),
         record(&[I8.into(), I32.into()], Some(1), None),
         record(&[I32.into()], None, Some(8)),
         record(&[I32.into()], None, Some(16)),
@@ -240,6 +245,41 @@ impl Items {
                 self.add(None, vec![large.clone(), ty.clone(), I32.into()]);
                 self.add(None, vec![ty.clone(), I32.into(), large.clone()]);
             }
+        }
+    }
+
+    /// Records that an FFI may lay out wrongly, and so take for larger or smaller than they are.
+    fn add_layouts(&mut self) {
+        let record =
+            |kind, members: &[Member], pack, align| Type::from(Record::new(kind, members.to_vec(), pack, align));
+        let aligned = |member: Member, align| record(RecordKind::Struct, &[member], None, Some(align));
+        let mut inner: Vec<Member> = [I16, I32, Double].map(Into::into).into();
+        inner.push(Member::array(I8, 3));
+        inner.extend(
+            [(Double, 4), (I8, 4), (I32, 8), (I32, 16)].map(|(unit, align)| aligned(unit.into(), align).into()),
+        );
+        let mut types = vec![aligned(Member::array(I32, 40), 8), aligned(Member::array(I16, 3), 8)];
+        for kind in [RecordKind::Struct, RecordKind::Union] {
+            for (pack, align) in [(None, None), (Some(1), None), (Some(2), None), (None, Some(4)), (Some(1), Some(8))] {
+                types.extend(inner.iter().map(|member| record(kind, &[I8.into(), member.clone()], pack, align)));
+            }
+            for [first, second] in [[I8, I8], [I8, I32], [I16, I8], [I32, I16], [I32, I32], [I64, I32]] {
+                let bits = |unit| Member::bits(unit, if unit == I8 { 7 } else { 13 });
+                let tail = [I32.into(), I32.into(), bits(first), bits(second), I8.into()];
+                let lists = [
+                    &[bits(first), bits(second)][..],
+                    &[first.into(), bits(second)],
+                    &[bits(first), second.into()],
+                    &tail,
+                ];
+                types.extend(lists.map(|members| record(kind, members, None, None)));
+            }
+            types.push(record(kind, &[Member::array(I8, 3), Member::bits(I32, 13)], Some(1), None));
+            types.push(record(kind, &[Member::array(I8, 9), Member::bits(I32, 13)], None, None));
+        }
+        for ty in types {
+            self.add(None, [vec![ty.clone()], ints(3)].concat());
+            self.add(Some(&ty), ints(3));
         }
     }
 

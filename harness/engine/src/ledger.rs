@@ -29,6 +29,7 @@ struct Page {
     answered: AtomicU32,
     death: AtomicU32,
     reply_length: AtomicU32,
+    heartbeat: AtomicU64,
     records: [[AtomicU64; 2]; CAPACITY],
     /// Those of each record in turn.
     symptoms: [AtomicU32; SYMPTOMS],
@@ -203,6 +204,16 @@ impl Ledger {
     pub fn reply(&self) -> Option<Reply> {
         let cells = self.page().reply.get(..self.page().reply_length.load(Acquire) as usize)?;
         serde_json::from_slice(&cells.iter().map(|cell| cell.load(Relaxed)).collect::<Vec<u8>>()).ok()
+    }
+
+    /// Shows that the watchdog is still running.
+    pub fn beat(&self) {
+        self.page().heartbeat.fetch_add(1, Relaxed);
+    }
+
+    /// How often it has shown that.
+    pub fn heartbeat(&self) -> u64 {
+        self.page().heartbeat.load(Relaxed)
     }
 
     /// Says why the worker is about to end.

@@ -5,6 +5,9 @@ use std::str::FromStr;
 
 use callconv_abi::{Check, Fault};
 
+/// The detail of an alignment fault that concerns ESP, and not some value's memory.
+pub const STACK_ALIGNMENT: i32 = -1;
+
 /// One way of failing a check, such as "argument 2" or "stack -4".
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Symptom {

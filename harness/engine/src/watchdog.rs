@@ -28,11 +28,11 @@ pub(crate) fn start(ledger: &'static Ledger) {
     LEDGER.get_or_init(|| ledger);
     // SAFETY: the filter is a plain function that never returns.
     unsafe { SetUnhandledExceptionFilter(Some(on_unhandled)) };
-    std::thread::spawn(|| {
+    std::thread::spawn(move || {
         loop {
             let pulse = PULSE.load(Relaxed);
             std::thread::sleep(GLANCE);
-            if outlasts_patience(pulse) {
+            if outlasts_patience(ledger, pulse) {
                 die(Some(Death::Hang));
             }
         }
@@ -57,9 +57,10 @@ pub(crate) fn set_patience(patience: Duration) {
 
 /// Spins until the step ends or this thread has itself run for as long as the patience. The stuck thread was
 /// offered as much, so a loaded, swapping or suspended machine cannot make a step look hung.
-fn outlasts_patience(pulse: u32) -> bool {
+fn outlasts_patience(ledger: &Ledger, pulse: u32) -> bool {
     let (mut ran, mut last) = (Duration::ZERO, Instant::now());
     loop {
+        ledger.beat();
         let patience = Duration::from_micros(PATIENCE.load(Relaxed));
         if patience.is_zero() || PULSE.load(Relaxed) != pulse {
             return false;

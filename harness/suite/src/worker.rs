@@ -22,6 +22,8 @@ use crate::{Control, Error};
 const GLANCE: Duration = Duration::from_millis(20);
 /// A runtime may be slow to start. The wait is counted in glances, so a suspended machine uses none of it.
 const START_GLANCES: u32 = 1000;
+/// A worker whose watchdog is silent for this long has lost it, as one does that hangs on its way out.
+const SILENT_GLANCES: u32 = 250;
 /// A case that has its worker killed more often than this brings it about, as by using up the memory.
 const MOST_RESTARTS: u32 = 2;
 /// How much of a worker's own output is kept for error messages.
@@ -182,6 +184,7 @@ impl<'a> Worker<'a> {
             serde_json::to_string(&Request { job, patience }).map_err(|error| Error::Usage(error.to_string()))?;
         // If the write fails the worker is dead, which the loop below finds.
         let _ = self.child.stdin.as_mut().map(|stdin| stdin.write_all((line + "\n").as_bytes()));
+        let (mut heartbeat, mut silent_glances) = (self.ledger.heartbeat(), 0);
         loop {
             self.control.check()?;
             let status = self.child.try_wait().map_err(Error::io("wait for", Path::new(&self.launcher.name)))?;
@@ -202,6 +205,12 @@ impl<'a> Worker<'a> {
                     waited.for_each(|_| std::thread::sleep(GLANCE / 40));
                 }
                 Err(RecvTimeoutError::Timeout) => {}
+            }
+            let is_silent = std::mem::replace(&mut heartbeat, self.ledger.heartbeat()) == heartbeat;
+            silent_glances =
+                if is_silent && glances.is_none() && !is_stopped(&self.child) { silent_glances + 1 } else { 0 };
+            if silent_glances == SILENT_GLANCES {
+                self.ledger.set_death(Death::Hang);
             }
             glances = glances.map(|left| left - 1);
             if glances == Some(0) {
@@ -254,6 +263,13 @@ fn end_with_this_thread(command: &mut Command) {
             Ok(())
         });
     }
+}
+
+/// Whether a signal or a debugger holds the process. Only Linux can tell.
+fn is_stopped(child: &Child) -> bool {
+    let status =
+        cfg!(target_os = "linux").then(|| std::fs::read_to_string(format!("/proc/{}/status", child.id())).ok());
+    status.flatten().is_some_and(|status| status.contains("State:\tT") || status.contains("State:\tt"))
 }
 
 /// SIGHUP, SIGINT, SIGKILL or SIGTERM, which no fault of a process's own raises.

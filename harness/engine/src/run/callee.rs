@@ -1,46 +1,34 @@
 //! The callee of an FFI's call: the model, or a relay to compiled code.
 
-use callconv_abi::{Check, Fault, Location, Return, Signature, Slot};
+use std::fmt::Display;
+
+use callconv_abi::{Check, Fault, Location, Return, Slot, Type};
 use callconv_cases::Room;
 use callconv_thunk::raw::{Entry, Exit, Frame, Image, guard_closure};
 
 use super::diagnosis::Evidence;
+use super::hidden_pointer::{Delivery, HiddenPointer, is_distinctive};
 use super::trial::{Trial, detail_of_argument, is_readable};
 use super::{Buffers, Recorder};
+use crate::symptom::STACK_ALIGNMENT;
 
 /// Stack beyond the arguments that is shown, since a misplaced argument often lands there.
 const MARGIN: u32 = 16;
 /// What a callee leaves in the memory that is its own to change.
 const SCRIBBLE: u8 = 0xDD;
-/// The detail of a misaligned stack.
-const ESP: i32 = -1;
-
-/// What is known of whether the FFI passes a hidden pointer where it belongs.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum HiddenPointer {
-    /// Nothing yet.
-    Doubtful,
-    /// It does.
-    Proven,
-    /// This call is made to find out, and needs no result.
-    Unused,
-}
+/// The detail of misaligned room for the result.
+const RESULT: i32 = -2;
 
 pub(super) struct Callee<'a> {
     pub(super) trial: &'a Trial<'a>,
-    /// Where the FFI was told to store the result.
-    pub(super) own_result: *mut u8,
+    /// The values as the FFI was given them.
+    pub(super) buffers: &'a Buffers,
     pub(super) hidden_pointer: HiddenPointer,
 }
 
-/// Whether a value could not turn up in the right place by chance, as 0 or a `bool` can.
-fn is_distinctive(value: &[u8]) -> bool {
-    matches!(*value, [a, b, c, d, ..] if a != b && b != c && c != d)
-}
-
 impl Callee<'_> {
-    /// How the call returns, and whether the result was given.
-    pub(super) fn answer(&self, entry: &Entry<'_>) -> (Exit, bool) {
+    /// How the call returns.
+    pub(super) fn answer(&self, entry: &Entry<'_>) -> (Exit, Delivery) {
         let outcome = match self.trial.recorder {
             Some(recorder) => self.relay(recorder, entry),
             None => self.play(entry),
@@ -50,50 +38,41 @@ impl Callee<'_> {
         if excess != 0 {
             let expected = format!("the stack arguments must start at a multiple of {align}");
             let fault = Fault::new(Check::Alignment, expected, format!("they were {excess} bytes past one"));
-            self.trial.fail(fault.with_detail(ESP), &Evidence::default());
+            self.trial.fail(fault.with_detail(STACK_ALIGNMENT), &Evidence::default());
         }
         outcome
     }
 
-    /// Whether the result may be written at `pointer`. `is_shown` tells whether the arguments prove it a pointer.
-    fn trusts(&self, pointer: *mut u8, is_shown: impl FnOnce() -> bool) -> bool {
-        match self.hidden_pointer {
-            _ if !matches!(self.trial.plan.placement().result, Return::Memory(_)) => true,
-            HiddenPointer::Unused => false,
-            _ if pointer == self.own_result => true,
-            _ if self.trial.is_an_argument(pointer) => false,
-            HiddenPointer::Proven => true,
-            HiddenPointer::Doubtful => is_shown(),
+    fn deliver(&self, result: &[u8], pointer: *mut u8) -> Delivery {
+        let delivery = self.hidden_pointer.deliver(self.trial, self.buffers, result, pointer);
+        if let Some(ty) = self.trial.case.signature.result.as_ref().filter(|_| delivery == Delivery::Indirect) {
+            self.check_alignment("the room for the result", ty, pointer, RESULT);
         }
-    }
-
-    /// Whether some argument with a distinctive value would be elsewhere, were there no hidden pointer.
-    fn arguments_show_hidden_pointer(&self) -> bool {
-        let case = &*self.trial.received;
-        let without = Signature { result: None, ..case.signature.clone() }.place(case.dialect);
-        let places = self.trial.plan.placement().arguments.iter().zip(&without.arguments);
-        places.zip(&case.values).any(|((with, without), value)| with != without && is_distinctive(value))
+        delivery
     }
 
     /// Acts as the model says a callee does, and takes every liberty that a callee may take.
-    fn play(&self, entry: &Entry<'_>) -> (Exit, bool) {
+    fn play(&self, entry: &Entry<'_>) -> (Exit, Delivery) {
         let (trial, placement) = (self.trial, self.trial.plan.placement());
-        let (mut exit, mut is_delivered, right) = (Exit::filled_with(trial.case.noise), false, trial.case.result());
+        let (mut exit, mut delivery, right) =
+            (Exit::filled_with(trial.case.noise), Delivery::Direct, trial.case.result());
         let as_entered = || Some(Image::of_entry(entry, placement.stack_bytes + MARGIN));
         let as_entered = trial.observer.detailed.then(as_entered).flatten();
         // SAFETY: the frame is live. A pointer in it may be anything, so it is followed only under the guard.
         unsafe {
             trial.plan.serve(entry.frame(), &mut exit, |call| {
                 let have_arrived = trial.check_arguments(|index| call.argument(index), || as_entered.clone());
-                is_delivered = self.trusts(call.result(), || have_arrived && self.arguments_show_hidden_pointer())
-                    && guard_closure(|| call.result().copy_from(right.as_ptr(), right.len())).is_ok();
+                match placement.result {
+                    Return::Memory(_) => delivery = self.deliver(right, call.result()),
+                    _ => call.result().copy_from(right.as_ptr(), right.len()),
+                }
                 if have_arrived {
                     self.check_copies(|index| call.argument(index));
                     let _ = guard_closure(|| self.scribble(entry.frame(), |index| call.argument(index)));
                 }
             });
         }
-        (exit, is_delivered)
+        (exit, delivery)
     }
 
     fn by_pointer(&self) -> impl Iterator<Item = (usize, Slot)> {
@@ -107,15 +86,19 @@ impl Callee<'_> {
     fn check_copies(&self, copy: impl Fn(usize) -> *const u8) {
         let case = self.trial.case;
         for (index, _) in self.by_pointer() {
-            // Only an alignment that was asked for is promised. A copy of four doubles may lie anywhere.
-            let align = case.signature.arguments[index].layout(case.dialect).required_align as usize;
-            let excess = copy(index) as usize % align;
-            if excess != 0 {
-                let name = case.signature.argument_name(index);
-                let expected = format!("the copy of {name} must be at a multiple of {align}");
-                let fault = Fault::new(Check::Alignment, expected, format!("it was {excess} bytes past one"));
-                self.trial.fail(fault.with_detail(detail_of_argument(index)), &Evidence::default());
-            }
+            let name = format_args!("the copy of {}", case.signature.argument_name(index));
+            self.check_alignment(name, &case.signature.arguments[index], copy(index), detail_of_argument(index));
+        }
+    }
+
+    /// Only an alignment that a type asks for is promised. Four plain doubles may lie anywhere.
+    fn check_alignment(&self, name: impl Display, ty: &Type, pointer: *const u8, detail: i32) {
+        let align = ty.layout(self.trial.case.dialect).required_align as usize;
+        let excess = pointer as usize % align;
+        if excess != 0 && align > 4 {
+            let (expected, observed) =
+                (format!("{name} must be at a multiple of {align}"), format!("it was {excess} bytes past one"));
+            self.trial.fail(Fault::new(Check::Alignment, expected, observed).with_detail(detail), &Evidence::default());
         }
     }
 
@@ -141,7 +124,7 @@ impl Callee<'_> {
 
     /// Passes the call on to the compiled callee, and its return back with noise in the unspecified bits. Compiled
     /// code would follow any pointer, so doubtful ones lead to stand-ins.
-    fn relay(&self, recorder: &Recorder<'_>, entry: &Entry<'_>) -> (Exit, bool) {
+    fn relay(&self, recorder: &Recorder<'_>, entry: &Entry<'_>) -> (Exit, Delivery) {
         let (trial, case, placement) = (self.trial, self.trial.case, self.trial.plan.placement());
         let as_entered = Image::of_entry(entry, placement.stack_bytes + MARGIN);
         let (mut image, stand_ins) = (as_entered.clone(), std::cell::OnceCell::new());
@@ -151,11 +134,11 @@ impl Callee<'_> {
                 image.set_word(slot, stand_ins().value(index).as_ptr() as u32);
             }
         }
-        let withheld = match placement.result {
-            Return::Memory(slot) if !self.trusts(as_entered.word(slot) as *mut u8, || false) => Some(slot),
+        let diverted = match placement.result {
+            Return::Memory(slot) if as_entered.word(slot) as *mut u8 != self.buffers.result() => Some(slot),
             _ => None,
         };
-        withheld.inspect(|slot| image.set_word(*slot, stand_ins().result() as u32));
+        diverted.inspect(|slot| image.set_word(*slot, stand_ins().result() as u32));
 
         let recording = recorder.answer(&trial.received, &image, placement.stack_bytes, true);
         let (noise, evidence) =
@@ -164,7 +147,7 @@ impl Callee<'_> {
             Ok(returned) => returned,
             Err(crash) => {
                 trial.fail(crash.fault(), &evidence);
-                return (Exit { popped: placement.popped as i32, ..noise }, true);
+                return (Exit { popped: placement.popped as i32, ..noise }, Delivery::Direct);
             }
         };
         let arguments = recording.arguments(&trial.received);
@@ -182,10 +165,11 @@ impl Callee<'_> {
             Return::EdxEax | Return::Memory(_) => u32::MAX,
             _ => 0,
         };
-        exit.eax = withheld.map_or(exit.eax & kept_in_eax | noise.eax & !kept_in_eax, |slot| as_entered.word(slot));
+        exit.eax = diverted.map_or(exit.eax & kept_in_eax | noise.eax & !kept_in_eax, |slot| as_entered.word(slot));
         if placement.result != Return::EdxEax {
             exit.edx = noise.edx;
         }
-        (exit, withheld.is_none())
+        let pass_on = |slot| self.deliver(stand_ins().result_bytes(), as_entered.word(slot) as *mut u8);
+        (exit, diverted.map_or(Delivery::Direct, pass_on))
     }
 }

@@ -1,14 +1,14 @@
 //! The FFI as the caller. It always calls the probe, which plays the [callee](super::callee).
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
 use callconv_abi::{Check, Convention, Fault, Scalar, Signature};
 use callconv_cases::{Case, Feature, Scenario};
 use callconv_thunk::raw::{Entry, Probe, drain_x87, set_last_error};
 
-use super::callee::{Callee, HiddenPointer};
+use super::callee::Callee;
 use super::diagnosis::Evidence;
+use super::hidden_pointer::{Delivery, HiddenPointer, moves_an_argument, room_shown};
 use super::trial::Trial;
 use super::{Bench, Buffers, Observer};
 use crate::adapter::{Call, Refusal};
@@ -17,6 +17,8 @@ use crate::adapter::{Call, Refusal};
 const REPEATS: u32 = 150;
 /// A JIT moves ESP once, when it takes over. Moving the same way this many times running is a drift.
 const DRIFT_RUN: u32 = 12;
+/// Memory from an allocator is often aligned by chance.
+const ALIGNMENT_TRIES: u32 = 12;
 /// The detail of an argument that the callee could change in the caller's own memory.
 const NOT_COPIED: i32 = -1;
 /// The detail of a callee that was entered too often or too seldom.
@@ -31,26 +33,20 @@ pub(super) fn call(bench: &Bench<'_>, trial: &Trial<'_>, during: During<'_>) -> 
 }
 
 /// Has the FFI prepare one call, and make it with the values of each trial in turn.
-///
-/// If the FFI passes no hidden pointer, whatever lies in its place would be written through, and the symptom would
-/// be a matter of luck. So a doubtful pointer is left alone, until a simpler call shows that the FFI does pass one.
 pub(super) fn call_in_turn(bench: &Bench<'_>, trials: &[Trial<'_>], during: During<'_>) -> Result<(), Refusal> {
-    if attempt(bench, trials, during, HiddenPointer::Doubtful)? == Delivery::Made {
-        return Ok(());
-    }
-    let is_passed = passes_hidden_pointer(bench, trials[0].case)?;
-    if !is_passed || attempt(bench, trials, during, HiddenPointer::Proven)? == Delivery::Withheld {
-        let expected = format!("the result must go {}", trials[0].plan.placement().result);
-        trials[0].fail(Fault::new(Check::Result, expected, "no such pointer was there"), &Evidence::default());
+    let (first, case, observer) = (&trials[0], trials[0].case, trials[0].observer);
+    let Some(room) = attempt(bench, trials, during, HiddenPointer::Doubtful)? else { return Ok(()) };
+    let is_shown = !observer.has_failed_at(Check::Argument) && moves_an_argument(first);
+    let is_passed = room > 0 && (is_shown || passes_hidden_pointer(bench, case)?);
+    if !is_passed || attempt(bench, trials, during, HiddenPointer::Proven { room })?.is_some() {
+        let expected = format!("the result must go {}", first.plan.placement().result);
+        first.fail(Fault::new(Check::Result, expected, "the FFI did not take it from there"), &Evidence::default());
+    } else if case.signature.result.as_ref().is_some_and(|ty| ty.layout(case.dialect).required_align > 4) {
+        for _ in (0..ALIGNMENT_TRIES).take_while(|_| !observer.has_failed_at(Check::Alignment)) {
+            attempt(bench, trials, &|| {}, HiddenPointer::Proven { room })?;
+        }
     }
     Ok(())
-}
-
-/// Whether the callee gave its result.
-#[derive(PartialEq, Eq)]
-enum Delivery {
-    Made,
-    Withheld,
 }
 
 /// Whether three ints arrive in a call with the same convention and result. Without the pointer, they would move.
@@ -60,22 +56,24 @@ fn passes_hidden_pointer(bench: &Bench<'_>, case: &Case) -> Result<bool, Refusal
     let simpler =
         Case::plain(case.dialect, case.direction, Signature { arguments, fixed: None, ..case.signature.clone() });
     let observer = Observer::quiet();
-    match attempt(bench, &[Trial::new(&simpler, None, &observer)?], &|| {}, HiddenPointer::Unused) {
+    match attempt(bench, &[Trial::new(&simpler, None, &observer)?], &|| {}, HiddenPointer::Doubtful) {
         Err(crash @ Refusal::Broke(_)) => Err(crash),
         _ => Ok(!observer.has_failed_at(Check::Argument)),
     }
 }
 
+/// If the result was withheld, this gives the room that the FFI has shown for it.
 fn attempt(
     bench: &Bench<'_>,
     trials: &[Trial<'_>],
     during: During<'_>,
     hidden_pointer: HiddenPointer,
-) -> Result<Delivery, Refusal> {
+) -> Result<Option<usize>, Refusal> {
     let (first, abilities) = (&trials[0], &bench.abilities);
     let (case, buffers) = (first.case, Buffers::of_case(first.case, abilities.room));
     let last_error = case.noise % 0xFFFF + 1;
-    let (entries, withheld) = (Mutex::new(Entries::default()), AtomicBool::new(false));
+    let (entries, delivery) = (Mutex::new(Entries::default()), Mutex::new(Delivery::Direct));
+    let delivery = || delivery.lock().unwrap_or_else(PoisonError::into_inner);
     let probe = Probe::new(|mut entry: Entry<'_>| {
         first.observer.count_call();
         let x87_depth = drain_x87();
@@ -84,13 +82,13 @@ fn attempt(
         }
         let turn = entries.lock().unwrap_or_else(PoisonError::into_inner).note(first, entry.esp()) as usize;
         let trial = &trials[turn.min(trials.len() - 1)];
-        if (1..trials.len()).contains(&turn) && !withheld.load(Relaxed) {
+        if (1..trials.len()).contains(&turn) && !matches!(*delivery(), Delivery::Withheld { .. }) {
             trials[turn - 1].check_result(buffers.result_bytes(), Evidence::default());
             buffers.spoil_result(trial.case.result());
         }
         during();
-        let (exit, is_delivered) = Callee { trial, own_result: buffers.result(), hidden_pointer }.answer(&entry);
-        withheld.fetch_or(!is_delivered, Relaxed);
+        let (exit, delivered) = Callee { trial, buffers: &buffers, hidden_pointer }.answer(&entry);
+        *delivery() = delivered;
         *entry.exit() = exit;
         if case.scenario == Scenario::WrongCleanup {
             let cdecl = case.signature.convention == Convention::Cdecl;
@@ -117,10 +115,17 @@ fn attempt(
     let outcome = bench.enter(|ffi| unsafe { ffi.call(&mut call) });
     let entered = entries.lock().unwrap_or_else(PoisonError::into_inner).count;
     let trial = &trials[(entered as usize).clamp(1, trials.len()) - 1];
-    let delivery = if withheld.load(Relaxed) { Delivery::Withheld } else { Delivery::Made };
+    let room = match &*delivery() {
+        Delivery::Withheld { marker } => Some(room_shown(marker, &buffers)),
+        Delivery::Direct | Delivery::Indirect => None,
+    };
     let (has_returned, broken) = match outcome {
         Ok(()) => (true, Vec::new()),
         Err(Refusal::Broke(faults)) if faults.iter().all(|fault| fault.check != Check::Crash) => (true, faults),
+        // It may only be objecting to the garbage that it got for a result. The next attempt will tell.
+        Err(Refusal::Error(_)) if room.is_some() && hidden_pointer == HiddenPointer::Doubtful => {
+            return Ok(Some(usize::MAX));
+        }
         Err(Refusal::Error(message)) if entered > 0 && case.scenario != Scenario::WrongCleanup => {
             (false, vec![super::reported_error(&message)])
         }
@@ -132,7 +137,7 @@ fn attempt(
         trial.fail(fault.with_detail(MISCOUNTED), &Evidence::default());
     }
     // A result that is left on the x87 stack is first of all a wrong result.
-    if has_returned && delivery == Delivery::Made {
+    if has_returned && room.is_none() {
         let x87_leak = broken.iter().any(|fault| fault.check == Check::X87);
         trial.check_result(buffers.result_bytes(), Evidence { x87_leak, ..Evidence::default() });
     }
@@ -149,7 +154,7 @@ fn attempt(
         trial.fail(Fault::new(Check::LastError, expected, observed), &Evidence::default());
     }
     trial.check_surroundings(&buffers, Some(abilities.room));
-    Ok(delivery)
+    Ok(room)
 }
 
 /// How often the callee was entered, and how ESP moved in between.

@@ -19,6 +19,7 @@ mod callee;
 mod calls;
 mod diagnosis;
 pub(crate) mod drills;
+mod hidden_pointer;
 mod many_callbacks;
 mod observer;
 mod pages;

@@ -77,13 +77,14 @@ impl Run<'_> {
         }
         let has_failed = |it: &Observation| it.reason.is_none() && !it.record.symptoms.is_empty();
         let follows_failure = history[..history.len() - 1].iter().any(has_failed);
+        let how = history[history.len() - 1].death.as_ref().map(|death| format!(" ({death})")).unwrap_or_default();
         let cases_before = match culprit {
             Some(position) => last - position,
             None if !follows_failure && self.bench.wears_out(phase, &numbers, avoided)? => last,
             None if follows_failure => {
                 self.unrepeatable += 1;
                 self.report.undecided.push(format!(
-                    "the {} `{}` failed its {check} check once, after other faults had shown in its worker, and never \
+                    "the {} `{}` failed its {check} check once{how}, after other faults had shown in its worker, and never \
                      again; either they did the harm or it is a new fault",
                     case.direction,
                     case.signature.prototype()
@@ -92,17 +93,18 @@ impl Run<'_> {
             }
             None => 0,
         };
-        self.add_unrepeatable(case, check, cases_before as u64);
+        self.add_unrepeatable(case, check, cases_before as u64, &how);
         Ok(Blame::Own)
     }
 
     /// Reports a case that failed `check` and passes alone. It may need so many `cases_before` it to fail.
-    pub(super) fn add_unrepeatable(&mut self, case: &Case, check: Check, cases_before: u64) {
+    /// `how` is any more that is known, in brackets.
+    pub(super) fn add_unrepeatable(&mut self, case: &Case, check: Check, cases_before: u64, how: &str) {
         let fault = if cases_before > 0 {
-            let observed = format!("this one fails its {check} check, but only after {cases_before} others");
+            let observed = format!("this one fails its {check} check{how}, and only after {cases_before} others");
             Fault::new(Check::Damage, "calls go on working however many came before", observed)
         } else {
-            Fault::new(check, "every call conforms", "this one failed once, and did not do so again")
+            Fault::new(check, "every call conforms", format!("this one failed once{how}, and did not do so again"))
         };
         self.unrepeatable += 1;
         let is_alike = |it: &&mut Finding| it.when.is_none() && it.witness.is_some() && it.check == fault.check;

@@ -138,7 +138,7 @@ impl Isolation<'_> {
                     && !(risk.has_survived && trusts_survivors)
             };
             for Pending { number, risk } in pending.extract_if(.., |it| it.risk.as_ref().is_some_and(is_spent)) {
-                log.skipped.extend(risk.map(|it| (Observation { number, record: it.record, reason: None }, it.group)));
+                log.skipped.extend(risk.map(|it| (Observation::new(number, it.record), it.group)));
             }
             if pending.is_empty() {
                 return Ok(());

@@ -158,7 +158,7 @@ impl Run<'_> {
             let before = self.on_baseline(&case, &[Partner::Probe])?;
             if !self.has_had_enough() && !self.investigate(&case, &symptoms, &before, vec![Partner::Probe])? {
                 let open = self.causes.first_open(&case, &symptoms, &Before::Unknown);
-                self.add_unrepeatable(&case, open.map_or(symptoms[0].check, |(symptom, _)| symptom.check), 0);
+                self.add_unrepeatable(&case, open.map_or(symptoms[0].check, |(symptom, _)| symptom.check), 0, "");
             }
         }
         let Some(direction) = cases.first().map(|case| case.direction) else { return Ok(()) };
@@ -167,7 +167,7 @@ impl Run<'_> {
             Life::Sound => 0,
             Life::Leaks(rate) => rate,
             Life::WoreOut { position, check, jobs } => {
-                self.add_unrepeatable(&cases[position.unwrap_or(0)], check, jobs);
+                self.add_unrepeatable(&cases[position.unwrap_or(0)], check, jobs, "");
                 return Ok(());
             }
         };

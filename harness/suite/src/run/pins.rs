@@ -16,6 +16,15 @@ use crate::runner::{Kind, Partner};
 use crate::store::Pins;
 use crate::triage::{Before, Cause, Owner, Proof};
 
+/// Which of a catalogue's cases to run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Selection {
+    All,
+    InReach,
+    /// Those in reach with narrow fields, in another order. Garbage that one case leaves may make the next look right.
+    NarrowOnesBackwards,
+}
+
 impl Run<'_> {
     /// What a case did when it was pinned, if it is one of the catalogue's.
     pub(super) fn pinned(&self, phase: &Phase, number: u64) -> Before {
@@ -34,7 +43,7 @@ impl Run<'_> {
     /// Runs the pinned cases. A known failure whose witness passes counts only if one of them still shows it.
     pub(super) fn try_pinned(&mut self) -> Result<(), Error> {
         if self.pins().is_some() {
-            self.run_cases_in_reach()?;
+            self.run_cases_in_reach(Selection::InReach)?;
         }
         for cause in self.causes.list.iter_mut().filter(|cause| cause.proof == Proof::Awaited) {
             cause.proof = Proof::Gone;
@@ -55,12 +64,13 @@ impl Run<'_> {
                     scenario,
                 })
             });
-            self.run_catalogues(kinds.collect(), false)?;
+            self.run_catalogues(kinds.collect(), Selection::All)?;
         }
         loop {
             let causes = self.causes.list.len();
             self.recording = Some(Pins::default());
-            self.run_cases_in_reach()?;
+            self.run_cases_in_reach(Selection::InReach)?;
+            self.run_cases_in_reach(Selection::NarrowOnesBackwards)?;
             self.report.pins = self.recording.take().unwrap_or_default();
             if self.causes.list.len() == causes {
                 return Ok(());
@@ -84,7 +94,7 @@ impl Run<'_> {
             .filter(|cause| cause.proof != Proof::Gone && cause.check != Check::Leak)
     }
 
-    fn run_cases_in_reach(&mut self) -> Result<(), Error> {
+    fn run_cases_in_reach(&mut self, selection: Selection) -> Result<(), Error> {
         let mut catalogues = Vec::new();
         for (scope, Cause { condition, .. }) in
             self.scopes.iter().flat_map(|it| self.pinned_causes().map(move |cause| (it, cause)))
@@ -101,31 +111,35 @@ impl Run<'_> {
         }
         catalogues.sort();
         catalogues.dedup();
-        self.run_catalogues(catalogues, true)
+        self.run_catalogues(catalogues, selection)
     }
 
-    fn run_catalogues(&mut self, catalogues: Vec<Catalogue>, only_in_reach: bool) -> Result<(), Error> {
+    fn run_catalogues(&mut self, catalogues: Vec<Catalogue>, selection: Selection) -> Result<(), Error> {
         let mut phases = Vec::new();
         for catalogue in catalogues {
             let sample = catalogue.shape(0);
             phases.push(Phase::of_catalogue(catalogue, self.scope_of(&sample), self.first_partner(&sample)?));
         }
-        let lists: Vec<_> = phases.par_iter().map(|phase| self.numbers_in(phase, only_in_reach)).collect();
+        let lists: Vec<_> = phases.par_iter().map(|phase| self.numbers_in(phase, selection)).collect();
         let mut tasks = Vec::new();
         for (phase, numbers) in lists.iter().enumerate() {
             let lists = phases[phase].split(numbers, self.bench.runner.kind());
-            tasks.extend(lists.into_iter().map(|numbers| Task { phase, numbers, is_isolated: only_in_reach }));
+            tasks.extend(lists.into_iter().map(|numbers| Task {
+                phase,
+                numbers,
+                is_isolated: selection != Selection::All,
+            }));
         }
         self.work_through(&mut phases, tasks)
     }
 
     /// Those that passed come first, so that nothing has failed in their worker before them.
-    fn numbers_in(&self, phase: &Phase, only_in_reach: bool) -> Vec<u64> {
+    fn numbers_in(&self, phase: &Phase, selection: Selection) -> Vec<u64> {
         let Some(catalogue) = phase.catalogue() else { return Vec::new() };
         let is_cheap = catalogue.scenario.is_plain() && matches!(phase.partner, Partner::Probe);
         let is_wanted = |case: &Case| {
             let reaches = |cause: &Cause| cause.condition.scenario == case.scenario && cause.condition.matches(case);
-            (!only_in_reach || self.pinned_causes().any(reaches)) && phase.course.scope.admits(case)
+            (selection == Selection::All || self.pinned_causes().any(reaches)) && phase.course.scope.admits(case)
         };
         let items = 0..if is_cheap { Catalogue::length() } else { Catalogue::short_length() };
         let mut items: Vec<u64> = items.filter(|item| is_wanted(&catalogue.shape(*item))).collect();
@@ -133,6 +147,12 @@ impl Run<'_> {
             Before::Ran(symptoms) if symptoms.is_empty() => 0,
             before => 2 - u8::from(before.survived()),
         });
+        if selection == Selection::NarrowOnesBackwards {
+            let has_survived =
+                |item: &u64| self.recording.as_ref().is_some_and(|pins| pins.get(catalogue, *item).survived());
+            items.retain(|item| catalogue.numbers(*item).count() > 1 && has_survived(item));
+            items.reverse();
+        }
         items.into_iter().flat_map(|item| catalogue.numbers(item)).collect()
     }
 

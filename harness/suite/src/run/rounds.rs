@@ -220,7 +220,7 @@ impl Run<'_> {
         Ok(worker.len())
     }
 
-    fn count(&mut self, phase: &Phase, Observation { number, record, reason }: &Observation, tally: &mut Tally) {
+    fn count(&mut self, phase: &Phase, Observation { number, record, reason, .. }: &Observation, tally: &mut Tally) {
         if record.outcome == Outcome::Avoided {
             return;
         }

@@ -29,11 +29,11 @@ impl Workers<'_> {
         let mut worker = self.suite.start_worker()?;
         let (reply, death) = match worker.ask_until_not_killed(job, timeout)? {
             Answer::Reply(reply) => (Some(reply), None),
-            Answer::Died { fault, draft } => (draft, Some(Symptom::from(&fault))),
+            Answer::Died { fault, draft } => (draft, Some(fault)),
         };
         let mut records = worker.ledger.records();
         records.truncate(numbers.len());
-        if let Some(death) = death.or(records.is_empty().then_some(Check::Crash.into())) {
+        if let Some(death) = death.as_ref().map(Symptom::from).or(records.is_empty().then_some(Check::Crash.into())) {
             // Between two cases the worker was already preparing the next, so that one is the first suspect.
             let is_between =
                 records.last().is_none_or(|last| last.outcome != Outcome::Running && last.symptoms.is_empty());
@@ -64,9 +64,11 @@ impl Workers<'_> {
                 }
                 Outcome::Judged | Outcome::Avoided => None,
             };
-            Observation { number: *number, record, reason }
+            Observation { reason, ..Observation::new(*number, record) }
         };
-        Ok(records.into_iter().zip(numbers).map(observe).collect())
+        let mut observations: Vec<Observation> = records.into_iter().zip(numbers).map(observe).collect();
+        observations.last_mut().zip(death).into_iter().for_each(|(last, fault)| last.death = Some(fault.observed));
+        Ok(observations)
     }
 
     /// What is known to break a compiler is avoided, and must stay out of its input.

@@ -67,9 +67,15 @@ pub(crate) struct Observation {
     pub(crate) record: Record,
     /// Why it was declined or not run.
     pub(crate) reason: Option<String>,
+    /// How its worker died, if it did.
+    pub(crate) death: Option<String>,
 }
 
 impl Observation {
+    pub(crate) fn new(number: u64, record: Record) -> Self {
+        Self { number, record, reason: None, death: None }
+    }
+
     pub(crate) fn ends_worker(&self) -> bool {
         self.record.symptoms.iter().any(|symptom| symptom.ends_worker())
     }

@@ -2,7 +2,7 @@
 
 use callconv_abi::{Check, Scalar, Signature, Type};
 use callconv_cases::{Case, Class, Condition};
-use callconv_engine::symptom::Symptom;
+use callconv_engine::symptom::{STACK_ALIGNMENT, Symptom};
 
 /// One check that a fault fails, and the cases in which it may do so. Those are its reach.
 #[derive(Clone, Debug)]
@@ -180,6 +180,9 @@ impl Causes {
             excused_or(Decision::Unlisted)
         } else if survives && !before.survived() {
             excused_or(Decision::Uncovered)
+        } else if symptom.check == Check::Alignment && symptom.detail != STACK_ALIGNMENT {
+            // Memory from an allocator may have been aligned by chance.
+            excused_or(Decision::New)
         } else if failed(Check::Capability) || failed(symptom.check) && repairs().next().is_some() {
             // Two faults may add up in one case, as wrong pops do. Mending one then changes what the other shows.
             excused_or(Decision::New)

@@ -33,6 +33,13 @@ impl Showing {
     }
 }
 
+/// The case with three more arguments.
+fn with_more(case: &Case, scalar: Scalar) -> Case {
+    let mut signature = case.signature.clone();
+    signature.arguments.extend(vec![Type::from(scalar); 3]);
+    case.recast(case.dialect, signature)
+}
+
 impl Investigation<'_, '_> {
     fn experiment(&mut self, cases: Vec<Case>, failure: &Failure) -> Result<Vec<Showing>, Error> {
         let open: Vec<Case> = cases.iter().filter(|case| self.is_open(case)).cloned().collect();
@@ -61,7 +68,13 @@ impl Investigation<'_, '_> {
             if convention == Convention::Thiscall { case.with_this() } else { case }
         };
         let cases: Vec<Case> = conventions.map(recast).collect();
-        let showings = self.experiment(cases.clone(), failure)?;
+        let mut showings = self.experiment(cases.clone(), failure)?;
+        // Where registers take the arguments that it has, a fault may need more to show.
+        if showings.iter().filter(|showing| showing.fails()).count() >= 2 {
+            let longer = self.experiment(cases.iter().map(|case| with_more(case, Scalar::I32)).collect(), failure)?;
+            let shown = showings.iter_mut().zip(longer).filter(|(_, longer)| longer.fails());
+            shown.for_each(|(showing, longer)| *showing = longer);
+        }
         let failing: Vec<Case> =
             cases.into_iter().zip(&showings).filter(|(_, showing)| showing.fails()).map(|(case, _)| case).collect();
         let is_general = failing.len() >= 3 || failing.len() == 2 && !showings.contains(&Showing::Passed);
@@ -87,12 +100,8 @@ impl Investigation<'_, '_> {
         }
         self.widen(&mut condition.result, witness, witness.signature.arguments.len(), failure)?;
         if condition.arguments.is_empty() {
-            let with = |scalar: Scalar| {
-                let mut signature = witness.signature.clone();
-                signature.arguments.extend(vec![Type::from(scalar); 3]);
-                witness.recast(witness.dialect, signature)
-            };
-            let showings = self.experiment(vec![with(Scalar::I32), with(Scalar::Double)], failure)?;
+            let showings =
+                self.experiment(vec![with_more(witness, Scalar::I32), with_more(witness, Scalar::Double)], failure)?;
             condition.no_arguments = showings.iter().all(|showing| *showing == Showing::Passed);
         }
         condition.drop_fillers();
@@ -163,7 +172,10 @@ impl Investigation<'_, '_> {
         // If a plain record of the same class passes, something else about this one matters.
         let traits = own_type.map(|ty| Trait::of(ty, dialect) - Trait::Array - Trait::Nesting).unwrap_or_default();
         if passing.contains(own) && !failing.contains(own) && !traits.is_empty() {
-            (pattern.classes, pattern.traits) = (Class::records(), traits);
+            // What changes the layout is the likeliest reason. The rest only helped this record to show it.
+            let reasons = [Trait::Bitfield.into(), Trait::Packing | Trait::Alignment, Trait::Union.into(), traits];
+            let reason = reasons.into_iter().map(|reason| reason & traits).find(|reason| !reason.is_empty());
+            (pattern.classes, pattern.traits) = (Class::records(), reason.unwrap_or(traits));
         } else if passing.is_empty() && !(failing - own.family()).is_empty() {
             pattern.classes = EnumSet::all();
         } else {

@@ -71,7 +71,10 @@ impl Investigation<'_, '_> {
         let (mut witness, verdict) = self.shrink(case.clone(), verdict.clone())?;
         let variants = self.across_conventions(&witness, &self.failure(&verdict))?;
         if let Some(simplest) = variants.first().filter(|simplest| **simplest != witness) {
-            witness = self.shrink(simplest.clone(), verdict)?.0;
+            let verdict = self.trials.try_one(simplest)?;
+            if verdict.failure(self.check).is_some() {
+                witness = self.shrink(simplest.clone(), verdict)?.0;
+            }
         }
         let verdict = self.trials.try_alone(&witness)?;
         Ok(verdict.failure(self.check).is_some().then_some((witness, verdict, variants)))
