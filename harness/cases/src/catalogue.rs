@@ -256,7 +256,8 @@ impl Items {
         let mut inner: Vec<Member> = [I16, I32, Double].map(Into::into).into();
         inner.push(Member::array(I8, 3));
         inner.extend(
-            [(Double, 4), (I8, 4), (I32, 8), (I32, 16)].map(|(unit, align)| aligned(unit.into(), align).into()),
+            [(Double, 4), (I8, 4), (I32, 4), (I32, 8), (I32, 16)]
+                .map(|(unit, align)| aligned(unit.into(), align).into()),
         );
         let mut types = vec![aligned(Member::array(I32, 40), 8), aligned(Member::array(I16, 3), 8)];
         for kind in [RecordKind::Struct, RecordKind::Union] {

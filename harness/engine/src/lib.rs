@@ -21,6 +21,8 @@ mod broken;
 #[cfg(all(windows, target_arch = "x86"))]
 mod long_life;
 #[cfg(all(windows, target_arch = "x86"))]
+mod memory;
+#[cfg(all(windows, target_arch = "x86"))]
 mod run;
 #[cfg(all(windows, target_arch = "x86"))]
 pub mod serve;

@@ -15,6 +15,8 @@ use crate::{Error, Options};
 const IN_PROCESS_CASES: u64 = 200_000;
 const PROGRAM_CASES: u64 = 20_000;
 const NEWLY_COMPILED: u64 = 2_000;
+/// A rare fault that blessing misses would turn some later gate red, so it looks further.
+const BLESSING_FACTOR: u64 = 3;
 /// The core meets each built-in signature with this many sets of values in each direction.
 const CORE_ROUNDS: u64 = 24;
 /// Large enough to hide the linker's start, and small enough for the compiler's own tables.
@@ -100,7 +102,8 @@ impl Phase {
 
 /// How many cases an FFI meets in a run that is not by time.
 pub(crate) fn cases_for(kind: Kind, options: &Options) -> u64 {
-    options.cases.unwrap_or(if kind == Kind::Program { PROGRAM_CASES } else { IN_PROCESS_CASES })
+    let usual = if kind == Kind::Program { PROGRAM_CASES } else { IN_PROCESS_CASES };
+    options.cases.unwrap_or(usual * if options.bless { BLESSING_FACTOR } else { 1 })
 }
 
 /// The phases of a run. `scopes` has one for each dialect that the core is tried in, and otherwise just one.

@@ -6,7 +6,7 @@ use callconv_abi::Dialect;
 use callconv_cases::{Abilities, Rules, Scope};
 
 use crate::run::{self, Target};
-use crate::runner::{Compilers, Workers};
+use crate::runner::{Compilers, Runner, Workers};
 use crate::{Error, Options, Report, Subject, Suite};
 
 impl Suite<'_> {
@@ -14,7 +14,7 @@ impl Suite<'_> {
     pub fn run(&self) -> Result<Report, Error> {
         let (workers, scopes) = (Workers::new(self), self.scopes()?);
         let old_suite = self.options.baseline.clone().map(|subject| {
-            let options = Options { rules: Some(scopes[0].rules), ..run::for_baseline(&self.options) };
+            let options = Options { rules: Some(scopes[0].rules), ..run::for_baseline(workers.kind(), &self.options) };
             Self { subject, options, ..self.clone() }
         });
         let old_workers = old_suite.as_ref().map(Workers::new);

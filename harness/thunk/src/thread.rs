@@ -37,7 +37,8 @@ pub fn set_last_error(code: u32) {
 }
 
 /// The address just past the thread's stack.
-pub(crate) fn stack_top() -> usize {
+#[inline]
+pub fn stack_top() -> usize {
     read_thread_block::<STACK_TOP>() as usize
 }
 

@@ -13,6 +13,7 @@ use super::diagnosis::{self, Evidence};
 use super::trial::Trial;
 use super::{Bench, Buffers, Observer, Recorder, Unusable};
 use crate::adapter::Refusal;
+use crate::memory::is_readable;
 
 /// The detail of a hidden pointer that does not come back.
 const NOT_IN_EAX: i32 = -1;
@@ -33,7 +34,10 @@ pub(super) fn with_callback<'t>(
         let trial = current();
         entered.fetch_add(1, SeqCst);
         during();
-        let have_arrived = trial.check_arguments(|index| arguments[index], || Some(trial.model_call().1));
+        let has_list = is_readable(arguments.as_ptr().cast(), size_of_val(arguments));
+        let argument = |index: usize| has_list.then(|| trial.if_readable(index, arguments[index])).flatten();
+        // SAFETY: only pointers that can be read are given.
+        let have_arrived = unsafe { trial.check_arguments(argument, || Some(trial.model_call().1)) };
         let right = trial.case.result();
         // SAFETY: the pointer is the FFI's and may be anything, so it is followed under the guard.
         let is_delivered = (have_arrived || right.is_empty() || !trial.is_an_argument(result))
@@ -175,8 +179,7 @@ pub(super) fn compare(
     call_from(&trial, caller, stack_bytes, 0, &|image| {
         let recording = callee.answer(&trial.received, image, stack_bytes, true);
         if recording.outcome.is_ok() {
-            let arguments = recording.arguments(&trial.received);
-            trial.check_arguments(|index| arguments[index].as_ptr(), || Some(image.clone()));
+            trial.check_recording(&recording, image);
         } else {
             // A callee that took an argument for a pointer has crashed, but the misplaced argument says more.
             diagnosis::blame_misplaced_argument(&trial, image);

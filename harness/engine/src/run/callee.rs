@@ -8,7 +8,7 @@ use callconv_thunk::raw::{Entry, Exit, Frame, Image, guard_closure};
 
 use super::diagnosis::Evidence;
 use super::hidden_pointer::{Delivery, HiddenPointer, is_distinctive};
-use super::trial::{Trial, detail_of_argument, is_readable};
+use super::trial::{Trial, detail_of_argument};
 use super::{Buffers, Recorder};
 use crate::symptom::STACK_ALIGNMENT;
 
@@ -58,10 +58,11 @@ impl Callee<'_> {
             (Exit::filled_with(trial.case.noise), Delivery::Direct, trial.case.result());
         let as_entered = || Some(Image::of_entry(entry, placement.stack_bytes + MARGIN));
         let as_entered = trial.observer.detailed.then(as_entered).flatten();
-        // SAFETY: the frame is live. A pointer in it may be anything, so it is followed only under the guard.
+        // SAFETY: the frame is live. A pointer in it may be anything, so it is checked first.
         unsafe {
             trial.plan.serve(entry.frame(), &mut exit, |call| {
-                let have_arrived = trial.check_arguments(|index| call.argument(index), || as_entered.clone());
+                let have_arrived = trial
+                    .check_arguments(|index| trial.if_readable(index, call.argument(index)), || as_entered.clone());
                 match placement.result {
                     Return::Memory(_) => delivery = self.deliver(right, call.result()),
                     _ => call.result().copy_from(right.as_ptr(), right.len()),
@@ -130,7 +131,7 @@ impl Callee<'_> {
         let (mut image, stand_ins) = (as_entered.clone(), std::cell::OnceCell::new());
         let stand_ins = || stand_ins.get_or_init(|| Buffers::for_signature(&case.signature, case.dialect, Room::Spare));
         for (index, slot) in self.by_pointer() {
-            if !is_readable(|| as_entered.word(slot) as *const u8, case.values[index].len()) {
+            if trial.if_readable(index, as_entered.word(slot) as *const u8).is_none() {
                 image.set_word(slot, stand_ins().value(index).as_ptr() as u32);
             }
         }
@@ -150,8 +151,7 @@ impl Callee<'_> {
                 return (Exit { popped: placement.popped as i32, ..noise }, Delivery::Direct);
             }
         };
-        let arguments = recording.arguments(&trial.received);
-        if trial.check_arguments(|index| arguments[index].as_ptr(), || Some(as_entered.clone())) {
+        if trial.check_recording(&recording, &as_entered) {
             self.check_copies(|index| match placement.arguments[index] {
                 Location::Pointer(slot) => as_entered.word(slot) as *const u8,
                 _ => std::ptr::null(),

@@ -8,7 +8,8 @@ use callconv_abi::Signature;
 use callconv_thunk::raw::guard_closure;
 
 use super::Buffers;
-use super::trial::{Trial, is_readable};
+use super::trial::Trial;
+use crate::memory::is_readable;
 
 /// What the callee knows of the hidden pointer, if that does not lead straight to where the result is wanted.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,12 +38,12 @@ impl HiddenPointer {
     pub(super) fn deliver(self, trial: &Trial<'_>, buffers: &Buffers, result: &[u8], pointer: *mut u8) -> Delivery {
         let (delivery, size) = match self {
             _ if pointer == buffers.result() => (Delivery::Direct, result.len()),
-            _ if trial.is_an_argument(pointer) || !is_readable(|| pointer, result.len()) => {
+            _ if trial.is_an_argument(pointer) || !is_readable(pointer, result.len()) => {
                 return Delivery::Withheld { marker: Vec::new() };
             }
             Self::Proven { room } => (Delivery::Indirect, room.min(result.len())),
             Self::Doubtful => {
-                // SAFETY: the bytes have just been read.
+                // SAFETY: the bytes can be read.
                 let found = unsafe { std::slice::from_raw_parts(pointer, result.len()) };
                 // An FFI may store 1 for any `bool` that is not 0.
                 let marker: Vec<u8> = found.iter().map(|byte| if *byte == !1 { 3 } else { !byte }).collect();

@@ -5,11 +5,13 @@ use std::borrow::Cow;
 use callconv_abi::{Check, Fault, Location};
 use callconv_cases::{Case, Room, value};
 use callconv_thunk::Plan;
-use callconv_thunk::raw::{Image, guard_closure};
+use callconv_thunk::raw::Image;
 
 use super::diagnosis::{self, Evidence};
+use super::recorder::Recording;
 use super::{Buffers, Observer, Recorder};
 use crate::adapter::Refusal;
+use crate::memory::is_readable;
 
 /// The details of faults name the arguments up to this one. All later ones count as it.
 const LAST_NAMED_ARGUMENT: usize = 15;
@@ -22,19 +24,6 @@ pub(super) struct Trial<'a> {
     /// The FFI's partner, unless that is the probe.
     pub(super) recorder: Option<&'a Recorder<'a>>,
     pub(super) observer: &'a Observer<'a>,
-}
-
-/// Whether `size` bytes can be read at the address that `pointer` gives. Getting it may crash too.
-pub(super) fn is_readable(pointer: impl Fn() -> *const u8, size: usize) -> bool {
-    // SAFETY: the guard catches a bad read, and nothing needs dropping.
-    unsafe { guard_closure(|| touch(pointer(), size)) }.is_ok()
-}
-
-unsafe fn touch(pointer: *const u8, size: usize) {
-    // SAFETY: this runs under the guard.
-    (0..size).step_by(4096).chain(size.checked_sub(1)).for_each(|offset| unsafe {
-        pointer.wrapping_add(offset).read_volatile();
-    });
 }
 
 pub(super) fn detail_of_argument(index: usize) -> i32 {
@@ -56,24 +45,21 @@ impl<'a> Trial<'a> {
         self.observer.fail_with(fault, |failure| diagnosis::explain(self, evidence, failure));
     }
 
-    /// Compares each argument, field by field, with the bytes at `argument(index)`, which may be any address.
+    /// Compares each argument, field by field, with the bytes at `argument(index)`, which gives none for a bad pointer.
     /// `image` is the call as it was made. Gives whether all arrived.
-    pub(super) fn check_arguments(
+    ///
+    /// # Safety
+    /// Each pointer that is given can be read, for as many bytes as its argument has.
+    pub(super) unsafe fn check_arguments(
         &self,
-        argument: impl Fn(usize) -> *const u8,
+        argument: impl Fn(usize) -> Option<*const u8>,
         image: impl FnOnce() -> Option<Image>,
     ) -> bool {
         let Case { signature, values, dialect, .. } = &*self.received;
         let indices = 0..signature.arguments.len();
-        // SAFETY: the guard catches a bad read, and nothing needs dropping.
-        let are_all_readable =
-            unsafe { guard_closure(|| indices.clone().for_each(|index| touch(argument(index), values[index].len()))) };
-        let seen = |index: usize| {
-            let size = values[index].len();
-            // SAFETY: the bytes have just been read.
-            (are_all_readable.is_ok() || is_readable(|| argument(index), size))
-                .then(|| unsafe { std::slice::from_raw_parts(argument(index), size) })
-        };
+        // SAFETY: the caller vouches for the pointers.
+        let seen =
+            |index: usize| argument(index).map(|it| unsafe { std::slice::from_raw_parts(it, values[index].len()) });
         let has_arrived = |index: usize| {
             seen(index).is_some_and(|seen| value::same(&signature.arguments[index], *dialect, &values[index], seen))
         };
@@ -92,6 +78,18 @@ impl<'a> Trial<'a> {
             self.fail(fault.with_detail(detail_of_argument(index)), &evidence);
         }
         false
+    }
+
+    /// The pointer, if argument `index` can be read there.
+    pub(super) fn if_readable(&self, index: usize, pointer: *const u8) -> Option<*const u8> {
+        is_readable(pointer, self.received.values[index].len()).then_some(pointer)
+    }
+
+    /// Compares the arguments with what a compiled callee saw.
+    pub(super) fn check_recording(&self, recording: &Recording, image: &Image) -> bool {
+        let arguments = recording.arguments(&self.received);
+        // SAFETY: there is a value of each argument's size.
+        unsafe { self.check_arguments(|index| Some(arguments[index].as_ptr()), || Some(image.clone())) }
     }
 
     fn bad_pointer(&self, index: usize) -> Fault {

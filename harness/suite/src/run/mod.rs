@@ -13,7 +13,7 @@ use crate::report::{Ending, Known, Standing, printable};
 use crate::runner::{Kind, Partner, Runner};
 use crate::store::{Entry, Expectations, Pins, Supports};
 use crate::triage::{Before, Bench, Cause, Causes, Owner, Proof};
-use crate::{Control, Error, Finding, Options, Report, Shard};
+use crate::{Control, Error, Finding, Options, Report, Shard, phases};
 
 mod abilities;
 mod blame;
@@ -67,9 +67,10 @@ struct Run<'a> {
 }
 
 /// The options with which a baseline is blessed, for a run that has these.
-pub(crate) fn for_baseline(options: &Options) -> Options {
+pub(crate) fn for_baseline(kind: Kind, options: &Options) -> Options {
     Options {
         bless: true,
+        cases: options.cases.or(options.compiler.is_none().then(|| phases::cases_for(kind, options))),
         baseline: None,
         expectations: None,
         regressions: Vec::new(),
