@@ -23,6 +23,6 @@ build_libffi() (
 
     # Not `make install`: where that puts the headers depends on the version.
     mkdir -p "$1/include" "$1/lib"
-    cp -L include/ffi.h include/ffitarget.h "$1/include"
+    cp -L include/ffi.h include/ffitarget.h fficonfig.h "$1/include"
     cp .libs/libffi.a "$1/lib"
 )

@@ -86,15 +86,14 @@ static ffi_type *convert_struct(struct prepared *prepared, const callconv_type *
 static ffi_type *convert_union(struct prepared *prepared, const callconv_type *type)
 {
     ffi_type *record = new_struct(prepared, 1);
+    record->elements[0] = &ffi_type_uint8; /* x86 passes every union as integers */
     for (unsigned m = 0; m < type->member_count; m++) {
         ffi_type *member = convert_member(prepared, &type->members[m]);
         ffi_cif layout;
         if (ffi_prep_cif(&layout, prepared->abi, 0, member, NULL) != FFI_OK)
             return new_struct(prepared, 0);
-        if (member->size > record->size) {
+        if (member->size > record->size)
             record->size = member->size;
-            record->elements[0] = member;
-        }
         if (member->alignment > record->alignment)
             record->alignment = member->alignment;
     }

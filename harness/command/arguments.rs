@@ -211,6 +211,9 @@ pub struct Search {
     /// Write what this run finds to that file
     #[arg(long, requires = "expect", conflicts_with = "shard")]
     pub bless: bool,
+    /// Stop at the first finding
+    #[arg(long, conflicts_with = "bless")]
+    pub fail_fast: bool,
     /// Save findings in this folder, and run those that are there first
     #[arg(long, value_name = "DIR")]
     pub regressions: Option<PathBuf>,

@@ -67,6 +67,7 @@ fn options(search: &Search) -> Outcome<Options> {
         patience: search.patience.timeout.unwrap_or(defaults.patience),
         expectations,
         bless: search.bless,
+        most_findings: if search.fail_fast { 1 } else { defaults.most_findings },
         regressions: saved.into_iter().map(|saved| saved.finding).collect(),
         ..defaults
     })

@@ -46,6 +46,12 @@ fn a_compiler_that_cannot_be_used_gives_no_verdict(sandbox: Sandbox, #[case] arg
 }
 
 #[rstest]
+fn an_ffi_is_not_blamed_for_a_compiler_that_breaks_the_dialect(sandbox: Sandbox) {
+    sandbox.run("fixtures .").exits(0);
+    sandbox.run("run --ffi callconv_core.dll --cc 'gcc -fpcc-struct-return' --cases 50").refuses("model disagrees");
+}
+
+#[rstest]
 #[case::callback(DOUBLE_FAULT, "msvc")]
 #[case::call("int64-halves-swapped", "gnu")]
 fn a_reproducer_builds_by_its_own_commands_and_runs(sandbox: Sandbox, #[case] fault: &str, #[case] dialect: &str) {

@@ -32,8 +32,24 @@ fn a_blessed_fault_is_green_on_other_seeds(sandbox: Sandbox) {
 
 #[rstest]
 fn a_format_1_file_opens_for_ever(blessed: Sandbox) {
-    let known = gate(&blessed, DOUBLE_FAULT, "").exits(0).report().known;
-    assert_eq!((known[0].id.as_str(), known[0].standing), (DOUBLE_ID, Standing::Failing));
+    let report = gate(&blessed, DOUBLE_FAULT, "").exits(0).report();
+    assert_eq!((report.known[0].id.as_str(), report.known[0].standing), (DOUBLE_ID, Standing::Failing));
+    assert_holds(&report.notes.concat(), "blessing again would add");
+}
+
+#[rstest]
+fn a_format_2_file_opens_for_ever(sandbox: Sandbox) {
+    sandbox.copy_stored("known-format-2.toml", "known.toml");
+    let known = gate(&sandbox, "int64-aligned-to-8", "").exits(0).report().known;
+    assert!(known.iter().all(|known| known.standing == Standing::Failing && known.hid > 0));
+    gate(&sandbox, "int64-aligned-to-8,int64-halves-swapped", "").exits(1);
+}
+
+#[rstest]
+fn damaged_pins_are_named(sandbox: Sandbox) {
+    sandbox.copy_stored("known-format-2.toml", "known.toml");
+    sandbox.write("known.toml", sandbox.read("known.toml").replace("plain\" = \"e", "plain\" = \"f"));
+    gate(&sandbox, DOUBLE_FAULT, "").refuses("known.toml").refuses("are damaged");
 }
 
 #[rstest]
@@ -63,6 +79,7 @@ fn bless_only_adds_to_a_commented_file(blessed: Sandbox, #[case] line_end: &str)
     gate(&blessed, &format!("{DOUBLE_FAULT},{SHORT_FAULT}"), "--bless").exits(0);
     let after = blessed.read("known.toml");
     let mut lines = after.split_inclusive('\n');
+    let text = text.replace("format = 1", "format = 2");
     assert!(text.split_inclusive('\n').all(|old| lines.any(|line| line == old)), "{after:?}");
     assert!(after.matches("[[known]]").count() > 1);
 }
@@ -105,7 +122,7 @@ fn a_file_saved_on_windows_gives_the_same_result(blessed: Sandbox) {
 
 #[rstest]
 fn a_newer_format_asks_for_an_upgrade(sandbox: Sandbox) {
-    sandbox.write("known.toml", "format = 2\nnovelty = true\n");
+    sandbox.write("known.toml", "format = 3\nnovelty = true\n");
     gate(&sandbox, DOUBLE_FAULT, "").refuses("upgrade callconv");
 }
 

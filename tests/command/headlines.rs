@@ -4,7 +4,7 @@ use callconv_abi::Dialect;
 use callconv_cases::{Case, Direction};
 use rstest::rstest;
 
-use crate::sandbox::{Runnable, Sandbox, sandbox, source};
+use crate::sandbox::{Sandbox, sandbox};
 
 #[rstest]
 fn the_default_run_passes_thousands_of_signatures_both_ways(sandbox: Sandbox) {
@@ -45,14 +45,12 @@ const ODD_RESULT: LiveFault = (Direction::Call, "struct S { char a, b, c; }; str
 #[case::luajit_gnu("luajit", Dialect::Gnu, &[ODD_RESULT, FASTCALL_STRUCT])]
 #[case::luajit_msvc("luajit", Dialect::Msvc, &[ODD_RESULT, FASTCALL_STRUCT])]
 fn the_live_faults_of_real_ffis_are_found_shrunk_and_confirmed(
+    sandbox: Sandbox,
     #[case] ffi: &str,
     #[case] dialect: Dialect,
     #[case] faults: &[LiveFault],
 ) {
-    // The user's own cache holds what `ci/setup` installed, and the FFIs once they are built.
-    let mut validate = std::process::Command::new(source("ci/validate"));
-    validate.env("CALLCONV_PROGRAM", env!("CARGO_BIN_EXE_callconv"));
-    let report = validate.args([ffi, "--dialect", dialect.name(), "--format", "json"]).ran().exits(1).report();
+    let report = sandbox.validate(&format!("{ffi} --dialect {dialect}")).exits(1).report();
     assert!(report.findings.len() <= 25, "{report}");
     let is_found = |(direction, prototype): &&LiveFault| {
         let case = Case::plain(dialect, *direction, callconv_abi::parse(prototype).unwrap().signature);
@@ -64,4 +62,10 @@ fn the_live_faults_of_real_ffis_are_found_shrunk_and_confirmed(
     };
     let missed: Vec<_> = faults.iter().filter(|fault| !is_found(fault)).collect();
     assert!(missed.is_empty(), "{missed:?} missed in {report}");
+}
+
+#[rstest]
+fn luajit_blessed_once_is_green_on_another_seed(sandbox: Sandbox) {
+    sandbox.validate("luajit --expect known.toml --bless").exits(0);
+    sandbox.validate("luajit --expect known.toml --seed 2").exits(0);
 }

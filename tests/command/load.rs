@@ -27,13 +27,19 @@ fn failing_on_every_call_is_one_finding(sandbox: Sandbox, #[case] habit: &str, #
 }
 
 #[rstest]
-#[case::small_leak("drip", 20_000)]
-#[case::flood("flood", 1000)]
-fn waste_that_does_no_harm_is_no_finding(sandbox: Sandbox, #[case] habit: &str, #[case] cases: u64) {
-    sandbox.build_adapter(habit);
-    let ran = sandbox.json(&format!("run --ffi adapter.dll --cases {cases}")).exits(0);
-    assert!(ran.report().calls >= cases);
+fn a_flood_of_output_is_no_finding(sandbox: Sandbox) {
+    sandbox.build_adapter("flood");
+    let ran = sandbox.json("run --ffi adapter.dll --cases 1000").exits(0);
+    assert!(ran.report().calls >= 1000);
     assert!(!ran.stderr.contains("noise"));
+}
+
+#[rstest]
+fn memory_that_grows_for_ever_is_a_finding(sandbox: Sandbox) {
+    sandbox.build_adapter("drip");
+    let report = sandbox.json("run --ffi adapter.dll --cases 6000").exits(1).report();
+    let findings: Vec<_> = report.findings.iter().map(|finding| (finding.check, finding.leaked_bytes)).collect();
+    assert_eq!(findings, [(Check::Leak, Some(4096)); 2], "{report}");
 }
 
 #[rstest]

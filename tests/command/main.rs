@@ -2,14 +2,17 @@
 #![cfg(unix)]
 
 mod bad_adapters;
+mod baseline;
 mod compilers;
 mod files;
 mod gate;
 mod headlines;
+mod libffi;
 mod load;
 mod processes;
 mod reports;
 mod sandbox;
 mod saved;
 mod signals;
+mod soundness;
 mod tools;

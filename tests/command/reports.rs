@@ -44,6 +44,42 @@ fn only_every_shard_of_one_run_merges(sandbox: Sandbox) {
 }
 
 #[rstest]
+fn shards_of_other_sizes_or_other_files_do_not_merge(sandbox: Sandbox) {
+    let shard = |number: u32, cases: u32| {
+        sandbox
+            .run(&format!("run --ffi adapter.dll --cases {cases} --shard {number}/2 --report {number}.json"))
+            .exits(0);
+    };
+    sandbox.build_adapter("none");
+    shard(1, 100);
+    shard(2, 200);
+    sandbox.run("merge 1.json 2.json").refuses("they differ in --cases");
+    shard(2, 100);
+    sandbox.run("merge 1.json 2.json").exits(0);
+    sandbox.build_adapter("announce");
+    shard(2, 100);
+    sandbox.run("merge 1.json 2.json").refuses("they differ in --ffi");
+}
+
+#[rstest]
+fn a_failed_run_leaves_no_green_report_in_place(sandbox: Sandbox) {
+    let reports = "--report a.json --report a.xml --report a.html --report a.txt";
+    sandbox.run(&format!("run --cases 10 {reports}")).exits(0);
+    sandbox.run(&format!("run --ffi absent.dll {reports}")).exits(2);
+    sandbox.run("merge a.json").refuses("absent.dll");
+    assert_holds(&sandbox.read("a.xml"), "errors=\"1\"");
+    assert!(["a.html", "a.txt"].iter().all(|name| !sandbox.read(name).contains("PASS")));
+}
+
+#[rstest]
+fn the_first_releases_shards_merge_for_ever(sandbox: Sandbox) {
+    sandbox.copy_stored("shard-1-schema-1.json", "1.json");
+    sandbox.copy_stored("shard-2-schema-1.json", "2.json");
+    let report = sandbox.json("merge 1.json 2.json").exits(1).report();
+    assert_eq!((ids(&report), report.cases), (vec![DOUBLE_ID], 318));
+}
+
+#[rstest]
 fn one_run_writes_every_form_and_an_adapters_name_stays_text(sandbox: Sandbox) {
     const NAME: &str = "<script>&\"]]>";
     sandbox.build_adapter("none");

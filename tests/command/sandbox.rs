@@ -109,6 +109,13 @@ impl Sandbox {
         self.compile("forwarding", &format!("-shared -DHABIT={habit} -o adapter.dll"));
     }
 
+    /// `ci/validate`. It works in the user's own cache, which holds what `ci/setup` installed and the built FFIs.
+    pub fn validate(&self, arguments: &str) -> Ran {
+        let mut validate = Command::new(source("ci/validate"));
+        validate.current_dir(self.folder.path()).env("CALLCONV_PROGRAM", CALLCONV);
+        validate.args(shell_words::split(arguments).unwrap()).args(["--format", "json"]).ran()
+    }
+
     /// Copies in a file from `stored/`.
     pub fn copy_stored(&self, name: &str, to: &str) {
         fs::copy(source("tests/command/stored").join(name), self.path(to)).unwrap();

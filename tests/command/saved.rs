@@ -46,6 +46,20 @@ fn a_finding_that_the_ffi_declines_is_not_called_mended(sandbox: Sandbox) {
 }
 
 #[rstest]
+#[case::as_saved("needs-compiler")]
+#[case::as_the_first_release_saved_it("# ")]
+fn a_finding_that_needs_compiled_code_meets_it_again(sandbox: Sandbox, #[case] key: &str) {
+    sandbox.build_adapter("dislike_compiled_code");
+    let mut run = sandbox.command("run --ffi adapter.dll --cc gcc --cases 10 --regressions . --format json");
+    let report = run.env("DESCRIPTION", "callconv 1\ncalls cdecl stdcall").ran().exits(1).report();
+    let file = format!("{}.toml", report.findings[0].id);
+    sandbox.write(&file, sandbox.read(&file).replace("needs-compiler", key));
+    sandbox.run(&format!("replay {file} --ffi adapter.dll")).exits(1);
+    sandbox.build_adapter("none");
+    sandbox.run(&format!("replay {file} --ffi adapter.dll")).exits(0);
+}
+
+#[rstest]
 fn a_damaged_saved_finding_is_named(sandbox: Sandbox) {
     sandbox.copy_stored("finding-format-1.toml", "finding.toml");
     sandbox.write("finding.toml", sandbox.read("finding.toml").replace("9a99", ""));

@@ -8,7 +8,7 @@ use nix::sys::signal::Signal;
 use rstest::rstest;
 
 use crate::processes::{Background, is_running, wait_until};
-use crate::sandbox::{DOUBLE_FAULT, Sandbox, sandbox};
+use crate::sandbox::{DOUBLE_FAULT, Sandbox, assert_holds, sandbox};
 
 const RUN: &str = "run --ffi adapter.dll --cases 500 --jobs 1";
 
@@ -84,8 +84,18 @@ fn a_stopped_hunt_writes_its_report_and_leaves_no_worker(sandbox: Sandbox, #[cas
 #[rstest]
 fn an_interrupted_gate_gives_no_verdict_and_blesses_nothing(sandbox: Sandbox) {
     sandbox.build_adapter("hold");
-    let run = Background::start_held(&sandbox, &format!("{RUN} --timeout 10m --expect known.toml --bless"));
+    let run =
+        Background::start_held(&sandbox, &format!("{RUN} --timeout 10m --expect known.toml --bless --report a.xml"));
     run.signal(Signal::SIGINT);
     assert_eq!(run.finish().exits(2).report().ending, Ending::Interrupted);
     assert!(!sandbox.path("known.toml").exists());
+    assert_holds(&sandbox.read("a.xml"), "errors=\"1\"");
+}
+
+#[rstest]
+fn a_killed_run_leaves_no_green_report_in_place(sandbox: Sandbox) {
+    sandbox.build_adapter("hold");
+    sandbox.run(&format!("{RUN} --report a.json")).exits(0);
+    Background::start_held(&sandbox, &format!("{RUN} --timeout 10m --report a.json")).signal(Signal::SIGKILL);
+    sandbox.run("merge a.json").refuses("the run has not finished");
 }

@@ -44,7 +44,7 @@ pub enum Room {
     /// The result's own size.
     #[default]
     Exact,
-    /// That, but at least four bytes.
+    /// That, but at least four bytes unless the result is `void`.
     Word,
     /// That and 16 bytes more.
     Spare,
@@ -55,6 +55,7 @@ impl Room {
     pub fn bytes(self, size: usize) -> usize {
         match self {
             Self::Exact => size,
+            Self::Word if size == 0 => 0,
             Self::Word => size.max(4),
             Self::Spare => (size + 16).next_multiple_of(32),
         }

@@ -306,3 +306,25 @@ impl Items {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::hash::Hasher;
+
+    use super::*;
+
+    /// Users' files refer to these items by number. If this fails, those files no longer mean what they did.
+    #[test]
+    fn the_items_of_format_2_never_change() {
+        const ITEMS_OF_FORMAT_2: u64 = 6390;
+        let mut digest = fnv::FnvHasher::default();
+        for (dialect, convention) in [(Dialect::Gnu, Convention::Cdecl), (Dialect::Msvc, Convention::Thiscall)] {
+            let catalogue = Catalogue { dialect, direction: Direction::Call, convention, scenario: Scenario::Plain };
+            for case in (0..ITEMS_OF_FORMAT_2).flat_map(|item| catalogue.numbers(item)).map(|it| catalogue.case(it)) {
+                digest.write(case.signature.prototype().as_bytes());
+                digest.write(&[case.values.concat(), case.noise.to_le_bytes().to_vec()].concat());
+            }
+        }
+        assert_eq!((Catalogue::short_length(), digest.finish()), (685, 0xDC06_CD5C_6242_6D70));
+    }
+}

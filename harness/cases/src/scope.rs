@@ -110,7 +110,7 @@ impl Scope {
             (Callback, Plain, 2000),
             (Call, Repeated, 1000),
             (Call, Reused, 200),
-            (Callback, ManyCallbacks, 4),
+            (Callback, ManyCallbacks, 8),
             (Call, Nested, 60),
             (Callback, Nested, 60),
             (Call, Lookup, 60),

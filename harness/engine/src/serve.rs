@@ -48,7 +48,9 @@ pub fn serve(host: Result<&dyn Ffi, String>, errand: &dyn Fn(&str) -> String) ->
             (Job::Explore { course, numbers, compiled, avoid, stop }, Some(bench)) => {
                 explore(bench, ledger, &course, numbers.into_iter().flatten(), compiled, &avoid, stop)
             }
-            (Job::RunLaps { cases, laps }, Some(bench)) => long_life::run_laps(bench, &cases, laps).map(Reply::Laps),
+            (Job::RunLaps { cases, laps, tolerated }, Some(bench)) => {
+                long_life::run_laps(bench, &cases, laps, &tolerated).map(Reply::Laps)
+            }
             (Job::Try { case, compiled }, Some(bench)) => try_case(bench, ledger, &case, compiled),
             (Job::CallFaulty { dialect, name }, Some(bench)) => {
                 drills::call_faulty(bench, dialect, &name).map(Reply::Verdict)

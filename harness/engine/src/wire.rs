@@ -56,8 +56,9 @@ pub enum Job {
     /// Runs the cases with these numbers, except those that meet one of `avoid`, and writes each outcome in the
     /// ledger. Answered by [`Reply::Reasons`].
     Explore { course: Course, numbers: Vec<Range<u64>>, compiled: Option<Compiled>, avoid: Vec<Condition>, stop: Stop },
-    /// Runs the cases against the probe, `laps` times over. Answered by [`Reply::Laps`].
-    RunLaps { cases: Vec<Case>, laps: u64 },
+    /// Runs the cases against the probe, `laps` times over. They may fail the `tolerated` checks.
+    /// Answered by [`Reply::Laps`].
+    RunLaps { cases: Vec<Case>, laps: u64, tolerated: Vec<Check> },
     /// Runs one case, against the probe or against recorder number `compiled.1`. Answered by [`Reply::Verdict`].
     Try { case: Case, compiled: Option<(Compiled, u64)> },
     /// Makes a guarded call to a faulty callee. Answered by [`Reply::Verdict`].
@@ -85,7 +86,7 @@ pub enum Stop {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[allow(missing_docs, reason = "each variant's comment covers its fields")]
 pub enum Laps {
-    /// Every case passed every time, and the process now holds this much memory.
+    /// Every lap was run, and the process now holds this much memory.
     Done { committed_bytes: u64 },
     /// The case at this position did not pass. The position is lost if the process died.
     Stopped { position: Option<usize>, verdict: Verdict },

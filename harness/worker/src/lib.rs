@@ -10,6 +10,10 @@ use callconv_engine::serve::serve;
 
 mod c_adapter;
 
+/// Much faster than Wine's heap, and apart from the heap that the FFI under test may be ruining.
+#[global_allocator]
+static ALLOCATOR: dlmalloc::GlobalDlmalloc = dlmalloc::GlobalDlmalloc;
+
 /// Serves the suite, and never returns.
 #[unsafe(no_mangle)]
 pub extern "C" fn callconv_serve() {

@@ -2,9 +2,13 @@
 #define WIN32_LEAN_AND_MEAN
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <windows.h>
 
 #include "callconv.h"
+
+/* The job in hand. */
+static callconv_request *current;
 
 /* A habit that gives anything but CALLCONV_DONE ends the job with that status. */
 int none(void) { return CALLCONV_DONE; }
@@ -18,6 +22,51 @@ int drip(void) { return VirtualAlloc(NULL, 4096, MEM_COMMIT, PAGE_READWRITE) ? C
 
 /* Uses up the address space in a few hundred calls, and no real memory. */
 int gush(void) { return VirtualAlloc(NULL, 4 << 20, MEM_RESERVE, PAGE_NOACCESS) ? CALLCONV_DONE : CALLCONV_ERROR; }
+
+/* Aborts in the 3,000th call of the one worker that gets to delete the file `abort`. */
+int abort_once(void)
+{
+    static int calls;
+    if (++calls == 3000 && DeleteFileA("abort"))
+        abort();
+    return CALLCONV_DONE;
+}
+
+/* Its first call takes 600 ms, as a runtime's may. */
+int start_slowly(void)
+{
+    static int has_started;
+    if (!has_started++)
+        Sleep(600);
+    return CALLCONV_DONE;
+}
+
+/* Fails a stdcall call, but only if the callee was compiled for the occasion. */
+int dislike_compiled_code(void)
+{
+    int is_stdcall = current->signature.convention == CALLCONV_STDCALL;
+    return is_stdcall && GetModuleHandleA("first.dll") ? CALLCONV_ERROR : CALLCONV_DONE;
+}
+
+int decline_doubles(void)
+{
+    for (unsigned a = 0; a < current->signature.count; a++)
+        if (current->signature.arguments[a]->kind == CALLCONV_DOUBLE)
+            return CALLCONV_DECLINED;
+    return CALLCONV_DONE;
+}
+
+/* Clears the result and the bytes after it, as the first release's header allowed. */
+static int clear_result(unsigned least, unsigned spare)
+{
+    unsigned size = current->signature.result ? current->signature.result->size : 0;
+    if (current->result && size)
+        memset(current->result, 0, (size < least ? least : size) + spare);
+    return CALLCONV_DONE;
+}
+
+int use_a_word(void) { return clear_result(4, 0); }
+int use_spare_bytes(void) { return clear_result(0, 16); }
 
 int flood(void)
 {
@@ -64,6 +113,7 @@ const char *callconv_describe(void)
 
 static enum callconv_status forward(enum callconv_status (*job)(callconv_request *), callconv_request *request)
 {
+    current = request;
     int status = HABIT();
     if (status == CALLCONV_DONE)
         return job(request);

@@ -37,7 +37,8 @@ pub(super) fn run(
     let cases: Vec<_> = (0..=count).map(make).collect();
     let trials = cases.iter().map(|(case, recorder)| Trial::new(case, *recorder, observer));
     let trials = trials.collect::<Result<Vec<_>, _>>()?;
-    if count <= MOST_IN_ANY_ORDER && bench.takes_jobs_from_any_thread() {
+    // Threads are costly, so only some cases have them.
+    if count <= MOST_IN_ANY_ORDER && bench.takes_jobs_from_any_thread() && case.noise % 4 == 1 {
         free_in_any_order(bench, &trials, &mut random)
     } else {
         free_the_newest_first(bench, &trials[..count], &mut Vec::new())

@@ -127,7 +127,9 @@ impl<'a> Trial<'a> {
             let expected = format!("only the {size}-byte memory of {name} may be used");
             let fault = Fault::new(Check::Memory, expected, format!("it {deed} {side}"));
             let wider = match room.filter(|_| is_result && trespass.is_past_the_end) {
-                Some(Room::Exact) if size < 4 => Some("at least 4 bytes for a result, add the line `room word`"),
+                Some(Room::Exact) if (1..4).contains(&size) => {
+                    Some("at least 4 bytes for a result, add the line `room word`")
+                }
                 Some(Room::Exact | Room::Word) => Some("spare bytes after a result, add the line `room spare`"),
                 Some(Room::Spare) | None => None,
             };

@@ -100,7 +100,7 @@ impl Report {
         );
         remarks.extend(match self.ending {
             Ending::Complete | Ending::TimeUp => None,
-            Ending::TooManyFindings => Some("the run ended early, with too many failures to go on".to_owned()),
+            Ending::TooManyFindings => Some("the run ended early, at its limit of findings".to_owned()),
             Ending::Interrupted => Some("the run was interrupted; this covers what was done by then".to_owned()),
         });
         remarks.extend(self.notes.clone());

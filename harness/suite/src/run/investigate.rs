@@ -115,7 +115,13 @@ impl<'a> Run<'a> {
                 (None, _) => break,
                 (Some(finding), Decision::Uncovered) => self.add_uncovered(finding),
                 (Some(finding), Decision::Unlisted) if self.baseline.is_some() => self.add_inherited(&finding),
-                (Some(finding), _) => self.add_finding(finding),
+                (Some(mut finding), _) => {
+                    let is_uncovered =
+                        decision == Decision::New && self.causes.known_killers(case).any(|it| it.is_repaired);
+                    let hint = "a known crash or hang in such cases is mended, which may have uncovered this";
+                    finding.hints.extend(is_uncovered.then(|| hint.to_owned()));
+                    self.add_finding(finding);
+                }
             }
             if is_worn_out || self.has_had_enough() {
                 break;

@@ -48,6 +48,9 @@ impl<'a> Run<'a> {
     /// Looks into the witnesses that failed in some way that nothing excused. The pinned cases may have changed that.
     pub(super) fn settle_witnesses(&mut self) -> Result<(), Error> {
         for (entry, partner, before) in std::mem::take(&mut self.witnesses_in_doubt) {
+            if self.has_had_enough() {
+                break;
+            }
             let mut trials = trials_for(self.bench, entry, partner)?;
             let verdict = trials.try_one(&entry.witness.0)?;
             self.find_causes(&mut trials, &entry.witness.0, &verdict, &before)?;

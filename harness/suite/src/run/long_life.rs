@@ -11,7 +11,7 @@ use super::Run;
 use crate::report::{Standing, count};
 use crate::runner::{Kind, Partner};
 use crate::store::Entry;
-use crate::triage::Before;
+use crate::triage::{Before, Cause};
 use crate::{Error, Finding, Options, phases};
 
 /// With fewer jobs in each direction, no leak could be told from an allocator's first steps.
@@ -60,6 +60,11 @@ impl Run<'_> {
         }
         let live = |direction| self.live_through(self.cases_to_repeat(direction), jobs);
         let lives: Vec<Lived> = Direction::ALL.into_par_iter().map(live).collect::<Result<_, Error>>()?;
+        for (direction, _) in Direction::ALL.into_iter().zip(&lives).filter(|(_, lived)| lived.cases.is_empty()) {
+            let is_declared = self.scopes[0].conventions(direction, Scenario::Plain).next().is_some();
+            let note = format!("memory was not watched for {direction}s, since none of the usual ones can be repeated");
+            self.report.notes.extend(is_declared.then_some(note));
+        }
         lives.into_iter().try_for_each(|lived| self.report_life(lived, jobs))
     }
 
@@ -79,7 +84,8 @@ impl Run<'_> {
         let kind = self.bench.runner.kind();
         // Past the default, more cases are a wider search and not a longer life.
         let cases = phases::cases_for(kind, options).min(phases::cases_for(kind, &Options::default()));
-        cases / if kind == Kind::Program { 8 } else { 2 }
+        // For a library, that is more than a 16-bit counter holds.
+        cases / if kind == Kind::Program { 8 } else { 3 }
     }
 
     fn why_no_long_life(&self, jobs: u64) -> Option<&'static str> {
@@ -93,22 +99,26 @@ impl Run<'_> {
         }
     }
 
-    /// Catalogue cases from every convention, which no fault reaches. They are the same for every seed.
+    /// Catalogue cases from every convention, the same for every seed. They are cases that no fault reaches, or if
+    /// there are none, cases that no fault ends.
     fn cases_to_repeat(&self, direction: Direction) -> Vec<Case> {
         let (scope, scenario) = (&self.scopes[0], Scenario::Plain);
-        let catalogues = scope.conventions(direction, scenario).map(|convention| Catalogue {
-            dialect: scope.rules.dialects()[0],
-            direction,
-            convention,
-            scenario,
-        });
-        let is_fit = |(catalogue, item): &(Catalogue, u64)| {
-            let case = catalogue.shape(*item);
-            let is_reached = self.causes.list.iter().any(|cause| cause.reaches(&case));
-            case.signature.arguments.len() <= 12 && !is_reached && scope.admits(&case)
-        };
+        let catalogues = scope
+            .conventions(direction, scenario)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .map(|convention| Catalogue { dialect: scope.rules.dialects()[0], direction, convention, scenario });
         let all = catalogues.flat_map(|catalogue| (0..Catalogue::short_length()).map(move |item| (catalogue, item)));
-        let fit: Vec<(Catalogue, u64)> = all.filter(is_fit).collect();
+        let clear_of = |is_avoided: fn(&Cause) -> bool| {
+            let is_fit = |(catalogue, item): &(Catalogue, u64)| {
+                let case = catalogue.shape(*item);
+                let is_reached = self.causes.list.iter().any(|cause| is_avoided(cause) && cause.reaches(&case));
+                case.signature.arguments.len() <= 12 && !is_reached && scope.admits(&case)
+            };
+            all.clone().filter(is_fit).collect::<Vec<_>>()
+        };
+        let fit =
+            Some(clear_of(|_| true)).filter(|fit| !fit.is_empty()).unwrap_or_else(|| clear_of(Cause::kills_worker));
         let wanted = if self.bench.runner.kind() == Kind::Program { 32 } else { 128 };
         let chosen = fit.iter().step_by(fit.len().div_ceil(wanted).max(1));
         chosen.map(|(catalogue, item)| catalogue.case(catalogue.numbers(*item).start)).collect()
@@ -116,10 +126,15 @@ impl Run<'_> {
 
     fn live_through(&self, candidates: Vec<Case>, jobs: u64) -> Result<Lived, Error> {
         let verdicts = self.bench.trials(Partner::Probe).try_all(&candidates)?;
+        let is_known = |case: &Case, verdict: &Verdict| {
+            self.causes.first_open(case, &verdict.symptoms(), &Before::Unknown).is_none()
+        };
         let (mut cases, mut failing) = (Vec::new(), Vec::new());
         for (case, verdict) in candidates.into_iter().zip(verdicts) {
             match verdict {
                 Verdict::Passed => cases.push(case),
+                Verdict::Failed(_) if verdict.failure(Check::Capability).is_some() && is_known(&case, &verdict) => {}
+                Verdict::Failed(_) if is_known(&case, &verdict) => cases.push(case),
                 Verdict::Failed(_) => failing.push((case, verdict.symptoms())),
                 Verdict::Declined(_) | Verdict::NotRun(_) => {}
             }
@@ -131,10 +146,12 @@ impl Run<'_> {
     /// Repeats the cases in a new worker. With how that ended comes the number of jobs that were done.
     fn watch(&self, cases: &[Case], jobs: u64, stages: &[u64]) -> Result<(Life, u64), Error> {
         let mut session = self.bench.runner.session(&Partner::Probe);
+        let reaching = self.causes.list.iter().filter(|cause| cases.iter().any(|case| cause.reaches(case)));
+        let tolerated: Vec<Check> = reaching.map(|cause| cause.check).collect();
         let (mut done, mut last_bytes, mut life) = (0, None, Life::Sound);
         for (stage, quarters) in stages.iter().enumerate() {
             let laps = (quarters * jobs / 4).div_ceil(cases.len() as u64);
-            let bytes = match session.run_laps(cases, laps, self.bench.timeout)? {
+            let bytes = match session.run_laps(cases, laps, &tolerated, self.bench.timeout)? {
                 Laps::Done { committed_bytes } => committed_bytes,
                 Laps::Stopped { .. } if matches!(life, Life::Leaks(_)) => break,
                 Laps::Stopped { position, verdict } => {

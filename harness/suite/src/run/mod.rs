@@ -29,6 +29,8 @@ mod simulation;
 #[cfg(test)]
 mod tests;
 
+const MOST_FINDINGS_OF_A_BASELINE: usize = 200;
+
 /// An implementation, and how to test it.
 pub(crate) struct Target<'a> {
     pub(crate) runner: &'a dyn Runner,
@@ -76,7 +78,7 @@ pub(crate) fn for_baseline(kind: Kind, options: &Options) -> Options {
         regressions: Vec::new(),
         time: None,
         shard: Shard::WHOLE,
-        most_findings: options.most_findings.saturating_mul(4),
+        most_findings: MOST_FINDINGS_OF_A_BASELINE,
         ..options.clone()
     }
 }
@@ -155,7 +157,7 @@ impl<'a> Run<'a> {
         self.try_regressions()?;
         self.compare_abilities()?;
         self.explore()?;
-        if self.options.bless && self.explored > 0 {
+        if self.options.bless {
             self.pin()?;
         }
         self.try_long_life()?;

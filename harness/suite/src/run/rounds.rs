@@ -13,13 +13,14 @@ use super::blame::{Blame, Suspect};
 use super::isolation::{Isolation, Log, run_clean};
 use crate::Error;
 use crate::phases::Phase;
-use crate::report::{Ending, Tally};
+use crate::report::{Ending, Report, Tally};
 use crate::runner::{Kind, Observation};
 use crate::triage::Before;
 
 const MOST_CHUNKS: usize = 64;
 /// Past this many failures that do not recur, going on would only take long.
 const MOST_UNREPEATABLE: usize = 20;
+const MOST_UNCOVERED: usize = 60;
 /// How many workers a group of cases may end while what each does is being recorded or compared.
 const THOROUGH_SAMPLES: u32 = 40;
 
@@ -149,8 +150,11 @@ impl Run<'_> {
     }
 
     pub(super) fn has_had_enough(&mut self) -> bool {
-        let findings = self.report.findings.len() + self.report.uncovered.len();
-        if findings >= self.options.most_findings || self.unrepeatable >= MOST_UNREPEATABLE {
+        let Report { findings, uncovered, .. } = &self.report;
+        if findings.len() >= self.options.most_findings
+            || uncovered.len() >= MOST_UNCOVERED
+            || self.unrepeatable >= MOST_UNREPEATABLE
+        {
             self.report.ending = Ending::TooManyFindings;
         }
         self.report.ending == Ending::TooManyFindings

@@ -169,7 +169,7 @@ impl Session for SimulatedSession<'_> {
         Ok(verdict)
     }
 
-    fn run_laps(&mut self, _: &[Case], _: u64, _: Duration) -> Result<Laps, Error> {
+    fn run_laps(&mut self, _: &[Case], _: u64, _: &[Check], _: Duration) -> Result<Laps, Error> {
         Ok(Laps::Done { committed_bytes: 0 })
     }
 

@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use callconv_abi::Dialect;
+use callconv_abi::{Check, Dialect};
 use callconv_cases::{Case, Condition, Scope};
 use callconv_engine::ledger::{CAPACITY, Record};
 use callconv_engine::wire::{Laps, Stop, Verdict};
@@ -110,8 +110,8 @@ pub(crate) trait Session {
     /// Runs the loaded case at `position`. With no position, it runs any case against the probe.
     fn run(&mut self, case: &Case, position: Option<usize>, timeout: Duration) -> Result<Verdict, Error>;
 
-    /// Runs the cases against the probe, `laps` times over.
-    fn run_laps(&mut self, cases: &[Case], laps: u64, timeout: Duration) -> Result<Laps, Error>;
+    /// Runs the cases against the probe, `laps` times over. They may fail the `tolerated` checks.
+    fn run_laps(&mut self, cases: &[Case], laps: u64, tolerated: &[Check], timeout: Duration) -> Result<Laps, Error>;
 
     /// Gives the next case a new worker.
     fn replace_worker(&mut self);

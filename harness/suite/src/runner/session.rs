@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use callconv_abi::Check;
 use callconv_cases::Case;
 use callconv_engine::wire::{Job, Laps, Reply, Verdict};
 
@@ -55,9 +56,12 @@ impl Session for WorkerSession<'_> {
         Ok(verdict)
     }
 
-    fn run_laps(&mut self, cases: &[Case], laps: u64, timeout: Duration) -> Result<Laps, Error> {
+    fn run_laps(&mut self, cases: &[Case], laps: u64, tolerated: &[Check], timeout: Duration) -> Result<Laps, Error> {
         let (mut worker, uses) = self.take_worker()?;
-        match worker.ask_until_not_killed(Job::RunLaps { cases: cases.to_vec(), laps }, timeout)? {
+        match worker.ask_until_not_killed(
+            Job::RunLaps { cases: cases.to_vec(), laps, tolerated: tolerated.to_vec() },
+            timeout,
+        )? {
             Answer::Reply(Reply::Laps(outcome)) => {
                 self.worker = matches!(outcome, Laps::Done { .. }).then_some((worker, uses));
                 Ok(outcome)

@@ -147,6 +147,11 @@ impl Causes {
         symptoms.iter().filter(is_open).map(|symptom| symptom.check).collect()
     }
 
+    /// The known causes that end workers, or used to, and whose condition the case meets.
+    pub(crate) fn known_killers(&self, case: &Case) -> impl Iterator<Item = &Cause> {
+        self.list.iter().filter(|cause| cause.is_known() && cause.kills_worker() && cause.condition.matches(case))
+    }
+
     fn find(&self, test: impl Fn(&Cause) -> bool) -> Option<usize> {
         self.list.iter().position(test)
     }
@@ -159,31 +164,44 @@ impl Causes {
         let shown = self.known(case, symptom.check, Proof::Shown);
         let known = || shown.or_else(|| self.known(case, symptom.check, Proof::Awaited));
         let excused_or = |otherwise: Decision| known().map_or(otherwise, Decision::Accounted);
-        let repairs = || self.list.iter().filter(|cause| cause.is_repaired && cause.condition.matches(case));
+        let is_repaired = || self.list.iter().any(|cause| cause.is_repaired && cause.condition.matches(case));
+        let killers = || self.known_killers(case);
         let survives = !symptoms.iter().any(|symptom| symptom.ends_worker());
         let then = match before {
             Before::Ran(then) => then,
-            Before::Skipped => return excused_or(if survives { Decision::Uncovered } else { Decision::New }),
+            Before::Skipped => {
+                // Such a case was never waited for, so once the hang is gone nothing shows that it used to hang.
+                let explains = |cause: &Cause| cause.check != Check::Hang || cause.proof == Proof::Shown;
+                let could_not_run = survives && killers().any(explains);
+                return excused_or(if could_not_run { Decision::Uncovered } else { Decision::New });
+            }
             Before::Unknown => {
-                let was_skipped =
-                    |cause: &Cause| self.list_first_checks_only && cause.is_known() && cause.reaches(case);
-                return match shown.or_else(|| self.excuse_of_format_1(case, symptoms)) {
-                    Some(cause) => Decision::Accounted(cause),
-                    None if survives && repairs().any(Cause::kills_worker) => Decision::Uncovered,
-                    None if self.list.iter().any(|it| it.kills_worker() && was_skipped(it)) => Decision::Uncovered,
-                    None => Decision::New,
+                let could_not_run = |cause: &Cause| match self.list_first_checks_only {
+                    true => cause.proof == Proof::Shown,
+                    false => survives && cause.is_repaired && cause.check == Check::Crash,
                 };
+                let otherwise = || if killers().any(could_not_run) { Decision::Uncovered } else { Decision::New };
+                return shown
+                    .or_else(|| self.excuse_of_format_1(case, symptoms))
+                    .map_or_else(otherwise, Decision::Accounted);
             }
         };
         let failed = |check: Check| then.iter().any(|earlier| earlier.check == check);
-        if then.contains(&symptom) {
+        // A pop that has come nearer to the right one is what mending one of two faults looks like.
+        let was_further_off = |earlier: &Symptom| {
+            let (then, now) = (earlier.detail, symptom.detail);
+            [earlier.check, symptom.check] == [Check::Stack; 2]
+                && then.signum() == now.signum()
+                && then.abs() > now.abs()
+        };
+        if then.contains(&symptom) || then.iter().any(was_further_off) {
             excused_or(Decision::Unlisted)
         } else if survives && !before.survived() {
             excused_or(Decision::Uncovered)
         } else if symptom.check == Check::Alignment && symptom.detail != STACK_ALIGNMENT {
             // Memory from an allocator may have been aligned by chance.
             excused_or(Decision::New)
-        } else if failed(Check::Capability) || failed(symptom.check) && repairs().next().is_some() {
+        } else if failed(Check::Capability) || failed(symptom.check) && is_repaired() {
             // Two faults may add up in one case, as wrong pops do. Mending one then changes what the other shows.
             excused_or(Decision::New)
         } else {

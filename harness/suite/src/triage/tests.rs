@@ -50,13 +50,14 @@ fn decide(causes: &Causes, prototype: &str, now: &str, before: &Before) -> Decis
 #[case::less_than_pinned(IN_REACH, "stack:4", ran("stack:4 argument:0"), Accounted(0))]
 #[case::passed_when_pinned(IN_REACH, "stack:4", ran(""), Changed(0))]
 #[case::by_another_amount(IN_REACH, "stack:8", ran("stack:4"), Changed(0))]
+#[case::nearer_to_right(IN_REACH, "stack:4", ran("stack:8"), Accounted(0))]
+#[case::off_the_other_way(IN_REACH, "stack:-4", ran("stack:8"), Changed(0))]
 #[case::passed_that_check_when_pinned(IN_REACH, "stack:4", ran("argument:0"), Changed(0))]
 #[case::as_pinned_but_its_entry_was_deleted(IN_REACH, "result:0", ran("result:0"), Unlisted)]
 #[case::declined_when_pinned(IN_REACH, "stack:4", ran("capability:0"), Accounted(0))]
 #[case::wrong_where_it_used_to_decline(IN_REACH, "argument:0", ran("capability:0"), New)]
 #[case::crashed_when_pinned(IN_REACH, "argument:0", ran("crash:0"), Uncovered)]
 #[case::hangs_where_it_crashed(IN_REACH, "hang:0", ran("crash:0"), New)]
-#[case::skipped_when_pinned(IN_REACH, "argument:0", Before::Skipped, Uncovered)]
 fn a_known_wrong_pop_excuses_only_itself(
     #[case] prototype: &str,
     #[case] now: &str,
@@ -71,11 +72,13 @@ fn a_known_wrong_pop_excuses_only_itself(
 #[case::kept_by_a_pinned_case(mended(Check::Stack, Proof::Awaited), "stack:4", ran("stack:4"), Accounted(0))]
 #[case::not_kept_by_a_drawn_case(mended(Check::Stack, Proof::Awaited), "stack:4", Before::Unknown, New)]
 #[case::gone(mended(Check::Stack, Proof::Gone), "stack:4", Before::Unknown, New)]
-#[case::less_wrong_than_before(mended(Check::Stack, Proof::Shown), "stack:4", ran("stack:6"), Accounted(0))]
+#[case::changed_by_it(mended(Check::Stack, Proof::Shown), "stack:4", ran("stack:2"), Accounted(0))]
 #[case::a_repair_that_breaks_a_case(mended(Check::Stack, Proof::Shown), "stack:4", ran(""), Changed(0))]
 #[case::a_repair_that_breaks_a_check(mended(Check::Stack, Proof::Shown), "result:0", ran("stack:4"), New)]
 #[case::behind_a_mended_crash(mended(Check::Crash, Proof::Gone), "result:0", Before::Unknown, Uncovered)]
 #[case::beside_a_mended_crash(mended(Check::Crash, Proof::Gone), "result:0", ran(""), New)]
+#[case::skipped_for_a_crash(mended(Check::Crash, Proof::Gone), "result:0", Before::Skipped, Uncovered)]
+#[case::skipped_for_a_hang(mended(Check::Hang, Proof::Gone), "result:0", Before::Skipped, New)]
 #[case::beside_a_known_crash(known(Check::Crash), "result:0", Before::Unknown, New)]
 fn a_repair_excuses_only_what_it_explains(
     #[case] cause: Cause,

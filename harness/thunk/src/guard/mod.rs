@@ -46,6 +46,9 @@ pub(crate) struct Shape {
     pub(crate) misalignment: u32,
     /// The format in which to save ST0; 0 if it is not wanted.
     pub(crate) st0_size: u32,
+    /// Not 0 to overwrite the register arguments once they are loaded. They lie just where the callee's frame will
+    /// be, and a callee that forgot to save one could find it there.
+    pub(crate) wipes_frame: u32,
 }
 
 #[repr(C)]
@@ -125,7 +128,7 @@ pub(crate) unsafe fn guarded(
 impl Shape {
     /// The stack for `stack_bytes` of ready-made arguments.
     pub(crate) fn of_bytes(stack_bytes: u32, misalignment: u32) -> Self {
-        Self { stack_bytes, frame_bytes: stack_bytes + GAP, align_mask: !63, misalignment, st0_size: 0 }
+        Self { stack_bytes, frame_bytes: stack_bytes + GAP, align_mask: !63, misalignment, st0_size: 0, wipes_frame: 1 }
     }
 }
 
@@ -151,6 +154,7 @@ impl Plan {
             align_mask: self.align_mask,
             misalignment: 0,
             st0_size: self.st0_size,
+            wipes_frame: 0,
         };
         self.check_arity(arguments);
         let arguments = [&raw const self.filler as usize, arguments.as_ptr() as usize, result as usize];
