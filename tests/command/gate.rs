@@ -80,7 +80,9 @@ fn bless_only_adds_to_a_commented_file(blessed: Sandbox, #[case] line_end: &str)
     let after = blessed.read("known.toml");
     let mut lines = after.split_inclusive('\n');
     let text = text.replace("format = 1", "format = 2");
-    assert!(text.split_inclusive('\n').all(|old| lines.any(|line| line == old)), "{after:?}");
+    // The thunk core has gained a feature since.
+    let mut kept = text.split_inclusive('\n').filter(|old| !old.contains("nested threads"));
+    assert!(kept.all(|old| lines.any(|line| line == old)), "{after:?}");
     assert!(after.matches("[[known]]").count() > 1);
 }
 

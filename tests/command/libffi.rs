@@ -122,7 +122,7 @@ const REFUSE_STRUCTS: (&str, &str) = ("  arg->size = 0;", "  return FFI_BAD_TYPE
 
 #[rstest]
 #[case::every_struct_refused("prep_cif.c", REFUSE_STRUCTS, Check::Capability)]
-#[case::closures_never_freed("closures.c", ("  dlfree (ptr);", ""), Check::Leak)]
+#[case::closures_never_freed("closures.c", ("  dlfree (ptr);\n}", "}"), Check::Leak)]
 #[case::a_result_not_widened(SYSV_S, ("\tmovsbl\t%al, %eax\n\tmov\t", "\tmovzbl\t%al, %eax\n\tmov\t"), Check::Error)]
 #[case::a_float_stored_as_a_double(SYSV_S, ("\tfstps\t", "\tfstpl\t"), Check::Memory)]
 #[case::edx_not_saved(SYSV_S, ("movl\t%edx, closure_CF+16+R_EDX*4(%esp)", "nop"), Check::Argument)]
@@ -169,12 +169,11 @@ fn mending_the_closures_pops_is_green(sandbox: Sandbox) {
 #[rstest]
 fn the_first_releases_file_still_gates(sandbox: Sandbox) {
     sandbox.copy_stored("libffi-gnu-format-1.toml", "known.toml");
-    // The adapter has stopped claiming variadic closures, which libffi's manual lists as missing.
+    // Both are the adapter's doing: it has dropped variadic closures and gained unions, as libffi's manual has it.
     let findings = run(&sandbox, FFI_C, &[], "").exits(1).report().findings;
-    assert_eq!(
-        findings.iter().map(|it| &it.expected).collect::<Vec<_>>(),
-        ["its callbacks still support: variadic variadic-struct"]
-    );
+    assert_eq!(findings.len(), 2, "{findings:?}");
+    assert_holds(&findings[0].expected, "its callbacks still support: variadic");
+    assert_holds(&findings[1].prototype, "union");
     let report = run(&sandbox, "prep_cif.c", &[REFUSE_STRUCTS], "--cases 2000").exits(1).report();
     assert_holds(&report.to_string(), "its calls still support: struct");
 }

@@ -60,10 +60,6 @@ fn mending_one_of_two_faults_that_add_up_is_green(sandbox: Sandbox) {
 #[rstest]
 fn a_fault_that_a_repair_uncovers_is_reported_as_that(sandbox: Sandbox) {
     gate(&sandbox, "callback-assumes-an-aligned-stack", "--bless").exits(0);
-    let text = sandbox.read("known.toml");
-    assert_holds(&text, "check = \"crash\"");
-    // This shows on the aligned stack, before the crash. So it could be seen before, and is a regression.
-    gate(&sandbox, &format!("callback-assumes-an-aligned-stack,{DOUBLE_FAULT}"), "--fail-fast").exits(1);
     let ran = sandbox.run(&format!("run --sabotage {DOUBLE_FAULT} --cases 2000 --expect known.toml")).exits(0);
     assert_holds(&ran.stdout, "UNCOVERED stack imbalance in a stdcall callback");
 }

@@ -25,8 +25,12 @@ impl Libffi {
     fn gcc(&self, folder: &Path) -> Command {
         let mut gcc = Command::new("i686-w64-mingw32-gcc");
         gcc.current_dir(folder).args(["-O2", "-w", "-fexceptions", "-DHAVE_CONFIG_H"]);
-        for headers in [self.prefix.join("include"), self.prefix.join("src/x86"), self.checkout.join("harness/include")]
-        {
+        for headers in [
+            self.prefix.join("include"),
+            self.prefix.join("src"),
+            self.prefix.join("src/x86"),
+            self.checkout.join("harness/include"),
+        ] {
             gcc.arg("-I").arg(headers);
         }
         gcc

@@ -147,9 +147,15 @@ impl<'a> Broken<'a> {
             before(&mut hop);
             // SAFETY: the call is made under the guard, and the frame is the relay's own.
             unsafe {
+                // The relay must not hide a crash of the FFI underneath.
                 match hop.image.call(target, stack_bytes, hop.misalignment, 0) {
-                    Ok((exit, guarded)) => (hop.exit, hop.last_error) = (exit, guarded.last_error),
-                    // The relay must not hide a crash of the FFI underneath.
+                    Ok((exit, guarded)) => {
+                        (hop.exit, hop.last_error) = (exit, guarded.last_error);
+                        // Nor a register that it overwrote.
+                        for (index, register) in hop.saved_registers.iter_mut().enumerate() {
+                            *register ^= u32::from(guarded.damage.registers >> index & 1) << 31;
+                        }
+                    }
                     Err(crash) => RaiseException(crash.code, 0, 0, std::ptr::null()),
                 }
                 after(&mut hop);

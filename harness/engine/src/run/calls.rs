@@ -77,14 +77,14 @@ fn attempt(
     let probe = Probe::new(|mut entry: Entry<'_>| {
         first.observer.count_call();
         let x87_depth = drain_x87();
-        if x87_depth > 0 {
-            first.fail(Fault::x87_depth(0, x87_depth), &Evidence::default());
-        }
         let turn = entries.lock().unwrap_or_else(PoisonError::into_inner).note(first, entry.esp()) as usize;
         let trial = &trials[turn.min(trials.len() - 1)];
         if (1..trials.len()).contains(&turn) && !matches!(*delivery(), Delivery::Withheld { .. }) {
             trials[turn - 1].check_result(buffers.result_bytes(), Evidence::default());
             buffers.spoil_result(trial.case.result());
+        }
+        if x87_depth > 0 {
+            first.fail(Fault::x87_depth(0, x87_depth), &Evidence::default());
         }
         during();
         let (exit, delivered) = Callee { trial, buffers: &buffers, hidden_pointer }.answer(&entry);

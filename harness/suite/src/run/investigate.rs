@@ -36,7 +36,7 @@ impl<'a> Run<'a> {
     }
 
     /// Tries the case alone against each partner in turn, and finds causes for what it shows there.
-    /// Gives whether that accounts for all of `symptoms`.
+    /// Gives whether that accounts for all of `symptoms`, or ends the run.
     pub(super) fn investigate(
         &mut self,
         case: &Case,
@@ -45,7 +45,7 @@ impl<'a> Run<'a> {
         partners: Vec<Partner>,
     ) -> Result<bool, Error> {
         let mut partners = partners.into_iter();
-        while !self.account(case, symptoms, before) {
+        while !self.account(case, symptoms, before) && !self.has_had_enough() {
             let Some(partner) = partners.next() else { return Ok(false) };
             let mut trials = self.bench.trials(partner);
             let variants = variants(case, symptoms.iter().any(|symptom| symptom.check == Check::Hang));

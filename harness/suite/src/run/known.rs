@@ -80,13 +80,14 @@ impl<'a> Run<'a> {
         // Blessing starts afresh from whatever has changed.
         if is_whole || !self.options.bless {
             let owner = Owner::Known(self.report.known.len());
-            self.causes.list.extend(entry.checks().map(|check| Cause {
+            let causes = entry.checks().map(|check| Cause {
                 check,
                 condition: entry.when.clone(),
                 owner,
                 proof: if is_shown(check) { Proof::Shown } else { Proof::Awaited },
                 is_repaired: !is_shown(check) && verdict.failure(Check::Capability).is_none(),
-            }));
+            });
+            causes.for_each(|cause| self.causes.add(cause));
         }
         if is_whole { Standing::Failing } else { Standing::Gone }
     }
@@ -115,8 +116,12 @@ impl<'a> Run<'a> {
 
     /// Runs the saved findings. One that fails, and is not excused, is a finding again as it is.
     pub(super) fn try_regressions(&mut self) -> Result<(), Error> {
-        let is_known =
-            |entry: &Entry| self.report.known.iter().any(|it| it.id == entry.id && it.standing == Standing::Failing);
+        let is_known = |entry: &Entry| {
+            self.report
+                .known
+                .iter()
+                .any(|it| it.id == entry.id && matches!(it.standing, Standing::Failing | Standing::Untried))
+        };
         let entries: Vec<&Entry> = self.options.regressions.iter().filter(|entry| !is_known(entry)).collect();
         for entry in entries {
             let case = &entry.witness.0;

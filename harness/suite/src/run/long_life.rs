@@ -191,7 +191,7 @@ impl Run<'_> {
         let mut is_excused = rate == 0;
         let entries = self.expectations.map_or(&[][..], |expectations| &expectations.known);
         for (entry, known) in entries.iter().zip(&mut self.report.known) {
-            if entry.check == Check::Leak && entry.when.direction == direction && known.standing == Standing::Untried {
+            if entry.check == Check::Leak && entry.when.direction == direction && known.standing != Standing::Refused {
                 let is_same = rate > 0 && is_no_worse(rate, entry);
                 known.standing =
                     if is_same || rate > 0 && !self.options.bless { Standing::Failing } else { Standing::Gone };

@@ -187,7 +187,7 @@ impl<'a> Run<'a> {
         let cause = |check| {
             Some(Cause { check, condition: finding.when.clone()?, owner, proof: Proof::Shown, is_repaired: false })
         };
-        self.causes.list.extend(finding.checks().filter_map(cause));
+        finding.checks().filter_map(cause).for_each(|cause| self.causes.add(cause));
     }
 
     fn add_finding(&mut self, finding: Finding) {

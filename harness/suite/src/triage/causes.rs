@@ -1,7 +1,7 @@
 //! The faults that are accounted for, and the decision that the gate rests on: what one symptom of one case means.
 
 use callconv_abi::{Check, Scalar, Signature, Type};
-use callconv_cases::{Case, Class, Condition};
+use callconv_cases::{Case, Class, Condition, Direction};
 use callconv_engine::symptom::{STACK_ALIGNMENT, Symptom};
 
 /// One check that a fault fails, and the cases in which it may do so. Those are its reach.
@@ -117,6 +117,15 @@ pub(crate) struct Causes {
 }
 
 impl Causes {
+    pub(crate) fn add(&mut self, cause: Cause) {
+        // A compiler builds both ends of a signature at once.
+        let directions = if cause.check == Check::Compile { &Direction::ALL[..] } else { &[cause.condition.direction] };
+        for direction in directions {
+            self.list
+                .push(Cause { condition: Condition { direction: *direction, ..cause.condition.clone() }, ..cause });
+        }
+    }
+
     /// What `symptom` means, where `case` has all of `symptoms` now and behaved as `before` then.
     pub(crate) fn decide(&self, case: &Case, symptoms: &[Symptom], before: &Before, symptom: Symptom) -> Decision {
         let decision = self.decide_by_known(case, symptoms, before, symptom);
@@ -164,7 +173,6 @@ impl Causes {
         let shown = self.known(case, symptom.check, Proof::Shown);
         let known = || shown.or_else(|| self.known(case, symptom.check, Proof::Awaited));
         let excused_or = |otherwise: Decision| known().map_or(otherwise, Decision::Accounted);
-        let is_repaired = || self.list.iter().any(|cause| cause.is_repaired && cause.condition.matches(case));
         let killers = || self.known_killers(case);
         let survives = !symptoms.iter().any(|symptom| symptom.ends_worker());
         let then = match before {
@@ -194,6 +202,14 @@ impl Causes {
                 && then.signum() == now.signum()
                 && then.abs() > now.abs()
         };
+        // Two faults may add up or cancel out in a case that fails anyway. Mending one changes what the other shows.
+        let may_have_added_up = || {
+            let is_repaired =
+                |cause: &Cause| cause.is_repaired && cause.check == symptom.check && cause.condition.matches(case);
+            matches!(symptom.check, Check::Stack | Check::Argument)
+                && !then.is_empty()
+                && self.list.iter().any(is_repaired)
+        };
         if then.contains(&symptom) || then.iter().any(was_further_off) {
             excused_or(Decision::Unlisted)
         } else if survives && !before.survived() {
@@ -201,8 +217,7 @@ impl Causes {
         } else if symptom.check == Check::Alignment && symptom.detail != STACK_ALIGNMENT {
             // Memory from an allocator may have been aligned by chance.
             excused_or(Decision::New)
-        } else if failed(Check::Capability) || failed(symptom.check) && is_repaired() {
-            // Two faults may add up in one case, as wrong pops do. Mending one then changes what the other shows.
+        } else if failed(Check::Capability) || may_have_added_up() {
             excused_or(Decision::New)
         } else {
             known().map_or(Decision::New, Decision::Changed)

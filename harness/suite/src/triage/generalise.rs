@@ -1,7 +1,7 @@
 //! Finds the condition under which a fault shows, by changing one thing about its witness at a time.
 
 use callconv_abi::{Check, Convention, Scalar, Signature, Type};
-use callconv_cases::{Case, Class, Condition, Pattern, Trait};
+use callconv_cases::{Case, Class, Condition, Pattern, Trait, value};
 use callconv_engine::wire::{Failure, Verdict};
 use enumset::EnumSet;
 
@@ -35,9 +35,13 @@ impl Showing {
 
 /// The case with three more arguments.
 fn with_more(case: &Case, scalar: Scalar) -> Case {
-    let mut signature = case.signature.clone();
-    signature.arguments.extend(vec![Type::from(scalar); 3]);
-    case.recast(case.dialect, signature)
+    let (mut case, ty) = (case.clone(), Type::from(scalar));
+    for _ in 0..3 {
+        let position = case.signature.arguments.len();
+        case.values.insert(position, value::plain(&ty, case.dialect, position));
+        case.signature.arguments.push(ty.clone());
+    }
+    case
 }
 
 impl Investigation<'_, '_> {

@@ -73,6 +73,8 @@ fn a_known_wrong_pop_excuses_only_itself(
 #[case::not_kept_by_a_drawn_case(mended(Check::Stack, Proof::Awaited), "stack:4", Before::Unknown, New)]
 #[case::gone(mended(Check::Stack, Proof::Gone), "stack:4", Before::Unknown, New)]
 #[case::changed_by_it(mended(Check::Stack, Proof::Shown), "stack:4", ran("stack:2"), Accounted(0))]
+#[case::no_longer_cancelled_out(mended(Check::Stack, Proof::Shown), "stack:4", ran("result:0"), Accounted(0))]
+#[case::one_register_for_another(mended(Check::Register, Proof::Shown), "register:1", ran("register:0"), Changed(0))]
 #[case::a_repair_that_breaks_a_case(mended(Check::Stack, Proof::Shown), "stack:4", ran(""), Changed(0))]
 #[case::a_repair_that_breaks_a_check(mended(Check::Stack, Proof::Shown), "result:0", ran("stack:4"), New)]
 #[case::behind_a_mended_crash(mended(Check::Crash, Proof::Gone), "result:0", Before::Unknown, Uncovered)]
