@@ -61,8 +61,11 @@ impl<T> Pipe<T> {
 static TO_PROGRAM: LazyLock<Pipe<ToProgram>> = LazyLock::new(Pipe::new);
 static TO_SUITE: LazyLock<Pipe<ToSuite>> = LazyLock::new(Pipe::new);
 
-/// The live callbacks by name, oldest first, each with what to do when the program says that it was entered.
-static LIVE: Mutex<Vec<(String, Loan<dyn Fn()>)>> = Mutex::new(Vec::new());
+/// What to do when the program says that a callback was entered.
+type OnEntry = Loan<dyn Fn()>;
+
+/// The live callbacks by name, oldest first.
+static LIVE: Mutex<Vec<(String, OnEntry)>> = Mutex::new(Vec::new());
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

@@ -33,7 +33,7 @@ impl Run<'_> {
                 let loss = (direction, format!("it still takes {before} {name}"), format!("it takes only {now}"));
                 losses.extend((now < before).then_some(loss));
             }
-        } else if self.bench.runner.kind() != Kind::Model && !self.options.bless {
+        } else if self.tester.runner.kind() != Kind::Model && !self.options.bless {
             // Such a file does not say which cases were declined, only that these features were supported.
             now.calls -= self.declined_features(Direction::Call)?;
             now.callbacks -= self.declined_features(Direction::Callback)?;
@@ -53,7 +53,7 @@ impl Run<'_> {
     fn declined_features(&self, direction: Direction) -> Result<Features, Error> {
         let sample = (0..SAMPLE).map(|index| self.scopes[0].draw_case(0, index));
         let sample: Vec<Case> = sample.filter(|case| case.direction == direction && case.scenario.is_plain()).collect();
-        let (mut trials, mut declined) = (self.bench.trials(Partner::Probe), Features::empty());
+        let (mut trials, mut declined) = (self.tester.trials(Partner::Probe), Features::empty());
         for feature in Features::all() {
             let uses = |case: &&Case| Feature::of_signature(&case.signature).contains(feature);
             let is_safe = |case: &&Case| !self.causes.list.iter().any(|it| it.kills_worker() && it.reaches(case));

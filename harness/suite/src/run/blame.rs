@@ -69,8 +69,8 @@ impl Run<'_> {
         let was_run = |it: &&Observation| matches!(it.record.outcome, Outcome::Judged | Outcome::Declined(_));
         let numbers: Vec<u64> = history.iter().filter(was_run).map(|observation| observation.number).collect();
         let last = numbers.len() - 1;
-        let culprit = self.bench.find_culprit(phase, &numbers, check)?;
-        if let Some(position) = culprit.filter(|position| *position < last && self.bench.runner.kind() != Kind::Model)
+        let culprit = self.tester.find_culprit(phase, &numbers, check)?;
+        if let Some(position) = culprit.filter(|position| *position < last && self.tester.runner.kind() != Kind::Model)
             && self.investigate_damage(&phase.course.case(numbers[position]), case)?
         {
             return Ok(Blame::Elsewhere);
@@ -80,7 +80,7 @@ impl Run<'_> {
         let how = history[history.len() - 1].death.as_ref().map(|death| format!(" ({death})")).unwrap_or_default();
         let cases_before = match culprit {
             Some(position) => last - position,
-            None if !follows_failure && self.bench.wears_out(phase, &numbers, avoided)? => last,
+            None if !follows_failure && self.tester.wears_out(phase, &numbers, avoided)? => last,
             None if follows_failure => {
                 self.unrepeatable += 1;
                 self.report.undecided.push(format!(

@@ -8,15 +8,15 @@ use super::Run;
 use crate::Error;
 use crate::report::{Cleanup, Reaction};
 use crate::runner::{Kind, Partner};
-use crate::triage::Bench;
+use crate::triage::Tester;
 
 impl Run<'_> {
     pub(super) fn try_wrong_cleanup(&mut self) -> Result<(), Error> {
-        if self.bench.runner.kind() == Kind::Model || self.has_had_enough() {
+        if self.tester.runner.kind() == Kind::Model || self.has_had_enough() {
             return Ok(());
         }
         let (scope, mut trials) =
-            (&self.scopes[0], Bench { declines_fail: false, ..self.bench }.trials(Partner::Probe));
+            (&self.scopes[0], Tester { declines_fail: false, ..self.tester }.trials(Partner::Probe));
         for (declared, actual) in [(Convention::Cdecl, Convention::Stdcall), (Convention::Stdcall, Convention::Cdecl)] {
             let signature = Signature::new(declared, Scalar::I32, [Scalar::I32; 2]);
             let right = Case::plain(scope.rules.dialects()[0], Direction::Call, signature);

@@ -47,7 +47,7 @@ impl<'a> Run<'a> {
         let mut partners = partners.into_iter();
         while !self.account(case, symptoms, before) && !self.has_had_enough() {
             let Some(partner) = partners.next() else { return Ok(false) };
-            let mut trials = self.bench.trials(partner);
+            let mut trials = self.tester.trials(partner);
             let variants = variants(case, symptoms.iter().any(|symptom| symptom.check == Check::Hang));
             if self.causes.list_first_checks_only && self.is_known_with_other_values(&mut trials, &variants[1..])? {
                 break;
@@ -77,7 +77,7 @@ impl<'a> Run<'a> {
 
     /// Finds the cause by which `culprit` breaks `victim`. Gives whether there is one.
     pub(super) fn investigate_damage(&mut self, culprit: &Case, victim: &Case) -> Result<bool, Error> {
-        let mut trials = self.bench.trials(Partner::Probe).with_victim(Some(victim))?;
+        let mut trials = self.tester.trials(Partner::Probe).with_victim(Some(victim))?;
         let verdict = trials.try_one(culprit)?;
         if verdict.failure(Check::Damage).is_none() {
             return Ok(false);
@@ -179,8 +179,8 @@ impl<'a> Run<'a> {
 
     /// What the case does on the baseline, against the first partner with which it fails there.
     pub(super) fn on_baseline(&self, case: &Case, partners: &[Partner]) -> Result<Before, Error> {
-        let Some(bench) = self.baseline.filter(|_| self.was_in_scope(case)) else { return Ok(Before::Unknown) };
-        let mut outcomes = partners.iter().map(|partner| behaviour(&mut bench.trials(partner.clone()), case));
+        let Some(tester) = self.baseline.filter(|_| self.was_in_scope(case)) else { return Ok(Before::Unknown) };
+        let mut outcomes = partners.iter().map(|partner| behaviour(&mut tester.trials(partner.clone()), case));
         let passed = Before::Ran(Vec::new());
         outcomes.find(|outcome| outcome.as_ref().ok() != Some(&passed)).unwrap_or(Ok(passed))
     }

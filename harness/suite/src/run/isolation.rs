@@ -13,7 +13,7 @@ use callconv_engine::wire::Stop;
 use crate::Error;
 use crate::phases::Phase;
 use crate::runner::{Exploration, Observation};
-use crate::triage::{Before, Bench, Cause, Causes, Proof};
+use crate::triage::{Before, Cause, Causes, Proof, Tester};
 
 /// Lists longer than this count as alike.
 const LONG_LIST: usize = 4;
@@ -52,9 +52,9 @@ impl Log {
 }
 
 /// Runs the cases that meet none of `avoid` in one worker, up to the first that fails.
-pub(super) fn run_clean(bench: Bench<'_>, phase: &Phase, numbers: &[u64], avoid: &[Condition]) -> Result<Log, Error> {
-    let stop = if bench.declines_fail { Stop::AtFailureOrDecline } else { Stop::AtFailure };
-    let mut observations = bench.explore(&Exploration { phase, numbers, avoid, stop, timeout: bench.timeout })?;
+pub(super) fn run_clean(tester: Tester<'_>, phase: &Phase, numbers: &[u64], avoid: &[Condition]) -> Result<Log, Error> {
+    let stop = if tester.declines_fail { Stop::AtFailureOrDecline } else { Stop::AtFailure };
+    let mut observations = tester.explore(&Exploration { phase, numbers, avoid, stop, timeout: tester.timeout })?;
     // A compiler's failure does not stop the worker, which never hears of it.
     let first_failure = observations.iter().position(|observation| !observation.record.symptoms.is_empty());
     observations.truncate(first_failure.map_or(usize::MAX, |position| position + 1));
@@ -64,7 +64,7 @@ pub(super) fn run_clean(bench: Bench<'_>, phase: &Phase, numbers: &[u64], avoid:
 /// How to run cases that some cause reaches.
 #[derive(Clone, Copy)]
 pub(super) struct Isolation<'a> {
-    pub(super) bench: Bench<'a>,
+    pub(super) tester: Tester<'a>,
     pub(super) causes: &'a Causes,
     /// The groups that have ended a worker in earlier rounds.
     pub(super) killers: &'a HashSet<Group>,
@@ -128,7 +128,7 @@ impl Isolation<'_> {
         cut_short: bool,
         log: &mut Log,
     ) -> Result<(), Error> {
-        let timeout = if cut_short { self.bench.short_timeout() } else { self.bench.timeout };
+        let timeout = if cut_short { self.tester.short_timeout() } else { self.tester.timeout };
         let (mut deaths, mut trusts_survivors) = (HashMap::<Group, u32>::new(), true);
         let ruins =
             |it: &Pending| it.risk.as_ref().is_some_and(|risk| self.causes.list[risk.group.cause].ruins_unseen());
@@ -146,7 +146,7 @@ impl Isolation<'_> {
             let end = pending.iter().position(ruins).map_or(pending.len(), |position| position + 1);
             let numbers: Vec<u64> = pending[..end].iter().map(|it| it.number).collect();
             let exploration = Exploration { phase, numbers: &numbers, avoid: &[], stop: Stop::AtCrash, timeout };
-            let mut observations = self.bench.explore(&exploration)?;
+            let mut observations = self.tester.explore(&exploration)?;
             let last = pending.drain(..observations.len()).next_back().expect("a worker gets to its first case");
             let has_died = observations.last().is_some_and(Observation::ends_worker);
             match &last.risk {

@@ -9,7 +9,7 @@ use super::Run;
 use crate::report::{Known, Standing};
 use crate::runner::Partner;
 use crate::store::Entry;
-use crate::triage::{Before, Bench, Cause, Owner, Proof, Trials};
+use crate::triage::{Before, Cause, Owner, Proof, Tester, Trials};
 use crate::{Error, Finding};
 
 /// What a stored witness did, and against whom.
@@ -51,7 +51,7 @@ impl<'a> Run<'a> {
             if self.has_had_enough() {
                 break;
             }
-            let mut trials = trials_for(self.bench, entry, partner)?;
+            let mut trials = trials_for(self.tester, entry, partner)?;
             let verdict = trials.try_one(&entry.witness.0)?;
             self.find_causes(&mut trials, &entry.witness.0, &verdict, &before)?;
         }
@@ -95,9 +95,10 @@ impl<'a> Run<'a> {
     /// Tries the witness against each partner in turn, until it fails the entry's check.
     fn replay_witness(&self, entry: &Entry) -> Result<Replayed, Error> {
         let case = &entry.witness.0;
-        let bench = Bench { declines_fail: self.bench.declines_fail || entry.check == Check::Capability, ..self.bench };
+        let tester =
+            Tester { declines_fail: self.tester.declines_fail || entry.check == Check::Capability, ..self.tester };
         let replay = |partner: Partner| {
-            Ok::<_, Error>(Replayed { verdict: trials_for(bench, entry, partner.clone())?.try_one(case)?, partner })
+            Ok::<_, Error>(Replayed { verdict: trials_for(tester, entry, partner.clone())?.try_one(case)?, partner })
         };
         let first = replay(self.first_partner(case)?)?;
         let is_run = matches!(first.verdict, Verdict::Passed | Verdict::Failed(_));
@@ -106,7 +107,7 @@ impl<'a> Run<'a> {
         if is_settled || !matches!(first.partner, Partner::Probe) || entry.needs_compiler == Some(false) {
             return Ok(first);
         }
-        let compiled = match self.bench.runner.compilers(case.dialect) {
+        let compiled = match self.tester.runner.compilers(case.dialect) {
             Ok(compilers) => replay(Partner::Compilers(compilers.into()))?,
             Err(reason) if entry.needs_compiler == Some(true) => return Err(Error::NeedsCompiler(reason)),
             Err(_) => return Ok(first),
@@ -136,7 +137,7 @@ impl<'a> Run<'a> {
                 let before = self.on_baseline(case, std::slice::from_ref(&partner))?;
                 let open = self.causes.unexcused(case, &verdict.symptoms(), &before);
                 let Some(check) = open.iter().find(|check| **check == entry.check).or(open.first()) else { continue };
-                let mut trials = trials_for(self.bench, entry, partner)?;
+                let mut trials = trials_for(self.tester, entry, partner)?;
                 let finding =
                     self.investigation(&mut trials, case, *check).as_it_is(case, &verdict, entry.when.clone())?;
                 self.add_finding(Finding { cases: 1, ..finding });
@@ -170,8 +171,8 @@ impl<'a> Run<'a> {
     }
 }
 
-fn trials_for<'a>(bench: Bench<'a>, entry: &Entry, partner: Partner) -> Result<Trials<'a>, Error> {
-    bench.trials(partner).with_victim(entry.then.as_ref().map(|then| &then.0))
+fn trials_for<'a>(tester: Tester<'a>, entry: &Entry, partner: Partner) -> Result<Trials<'a>, Error> {
+    tester.trials(partner).with_victim(entry.then.as_ref().map(|then| &then.0))
 }
 
 fn why_not(scope: &Scope, case: &Case) -> Option<String> {

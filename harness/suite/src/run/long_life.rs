@@ -50,7 +50,7 @@ struct Lived {
 
 impl Run<'_> {
     pub(super) fn try_long_life(&mut self) -> Result<(), Error> {
-        if self.bench.runner.kind() == Kind::Model || self.options.shard.index != 1 || self.has_had_enough() {
+        if self.tester.runner.kind() == Kind::Model || self.options.shard.index != 1 || self.has_had_enough() {
             return Ok(());
         }
         let jobs = self.jobs_in_a_life(self.options);
@@ -81,7 +81,7 @@ impl Run<'_> {
     }
 
     fn jobs_in_a_life(&self, options: &Options) -> u64 {
-        let kind = self.bench.runner.kind();
+        let kind = self.tester.runner.kind();
         // Past the default, more cases are a wider search and not a longer life.
         let cases = phases::cases_for(kind, options).min(phases::cases_for(kind, &Options::default()));
         // For a library, that is more than a 16-bit counter holds.
@@ -90,7 +90,7 @@ impl Run<'_> {
 
     fn why_no_long_life(&self, jobs: u64) -> Option<&'static str> {
         let abilities = &self.scopes[0].abilities;
-        if self.bench.runner.kind() == Kind::Program
+        if self.tester.runner.kind() == Kind::Program
             && !(abilities.calls | abilities.callbacks).contains(Feature::Reuse)
         {
             Some("a program must declare `reuse` for that")
@@ -119,13 +119,13 @@ impl Run<'_> {
         };
         let fit =
             Some(clear_of(|_| true)).filter(|fit| !fit.is_empty()).unwrap_or_else(|| clear_of(Cause::kills_worker));
-        let wanted = if self.bench.runner.kind() == Kind::Program { 32 } else { 128 };
+        let wanted = if self.tester.runner.kind() == Kind::Program { 32 } else { 128 };
         let chosen = fit.iter().step_by(fit.len().div_ceil(wanted).max(1));
         chosen.map(|(catalogue, item)| catalogue.case(catalogue.numbers(*item).start)).collect()
     }
 
     fn live_through(&self, candidates: Vec<Case>, jobs: u64) -> Result<Lived, Error> {
-        let verdicts = self.bench.trials(Partner::Probe).try_all(&candidates)?;
+        let verdicts = self.tester.trials(Partner::Probe).try_all(&candidates)?;
         let is_known = |case: &Case, verdict: &Verdict| {
             self.causes.first_open(case, &verdict.symptoms(), &Before::Unknown).is_none()
         };
@@ -145,13 +145,13 @@ impl Run<'_> {
 
     /// Repeats the cases in a new worker. With how that ended comes the number of jobs that were done.
     fn watch(&self, cases: &[Case], jobs: u64, stages: &[u64]) -> Result<(Life, u64), Error> {
-        let mut session = self.bench.runner.session(&Partner::Probe);
+        let mut session = self.tester.runner.session(&Partner::Probe);
         let reaching = self.causes.list.iter().filter(|cause| cases.iter().any(|case| cause.reaches(case)));
         let tolerated: Vec<Check> = reaching.map(|cause| cause.check).collect();
         let (mut done, mut last_bytes, mut life) = (0, None, Life::Sound);
         for (stage, quarters) in stages.iter().enumerate() {
             let laps = (quarters * jobs / 4).div_ceil(cases.len() as u64);
-            let bytes = match session.run_laps(cases, laps, &tolerated, self.bench.timeout)? {
+            let bytes = match session.run_laps(cases, laps, &tolerated, self.tester.timeout)? {
                 Laps::Done { committed_bytes } => committed_bytes,
                 Laps::Stopped { .. } if matches!(life, Life::Leaks(_)) => break,
                 Laps::Stopped { position, verdict } => {

@@ -12,7 +12,7 @@ use crate::distinct::Distinct;
 use crate::report::{Ending, Known, Standing, printable};
 use crate::runner::{Kind, Partner, Runner};
 use crate::store::{Entry, Expectations, Pins, Supports};
-use crate::triage::{Before, Bench, Cause, Causes, Owner, Proof};
+use crate::triage::{Before, Cause, Causes, Owner, Proof, Tester};
 use crate::{Control, Error, Finding, Options, Report, Shard, phases};
 
 mod abilities;
@@ -41,9 +41,9 @@ pub(crate) struct Target<'a> {
 
 /// A run in progress.
 struct Run<'a> {
-    bench: Bench<'a>,
+    tester: Tester<'a>,
     /// The earlier build, on which each failing case is tried too.
-    baseline: Option<Bench<'a>>,
+    baseline: Option<Tester<'a>>,
     scopes: Vec<Scope>,
     options: &'a Options,
     /// From the user's file, or from the baseline.
@@ -100,7 +100,7 @@ pub(crate) fn run(target: Target<'_>, baseline: Option<Target<'_>>, control: &Co
     }
     let expectations = Expectations::of(&old);
     let mut run = Run::new(target, Some(&expectations), control);
-    run.baseline = Some(Bench { runner, ..run.bench });
+    run.baseline = Some(Tester { runner, ..run.tester });
     run.report.baseline = Some(old.subject);
     run.run()
 }
@@ -125,7 +125,7 @@ impl<'a> Run<'a> {
         report.supports = Supports::from(&scopes[0].abilities);
         report.notes.extend(is_format_1.then(|| FORMAT_1.to_owned()));
         Self {
-            bench: Bench { runner, timeout: options.patience, declines_fail },
+            tester: Tester { runner, timeout: options.patience, declines_fail },
             baseline: None,
             scope_has_grown: expectations.is_some_and(|expectations| expectations.supports != report.supports),
             confirms: true,
@@ -171,16 +171,16 @@ impl<'a> Run<'a> {
 
     /// What a case may be tried against, the cheapest first. The probe is never evidence for the core.
     fn partners(&self, case: &Case) -> Vec<Partner> {
-        let probe = (self.bench.runner.kind() != Kind::Model).then_some(Partner::Probe);
-        let compilers = self.bench.runner.compilers(case.dialect).ok();
+        let probe = (self.tester.runner.kind() != Kind::Model).then_some(Partner::Probe);
+        let compilers = self.tester.runner.compilers(case.dialect).ok();
         probe.into_iter().chain(compilers.map(|compilers| Partner::Compilers(compilers.into()))).collect()
     }
 
     fn first_partner(&self, case: &Case) -> Result<Partner, Error> {
-        if self.bench.runner.kind() != Kind::Model {
+        if self.tester.runner.kind() != Kind::Model {
             return Ok(Partner::Probe);
         }
-        Ok(Partner::Compilers(self.bench.runner.compilers(case.dialect).map_err(Error::NeedsCompiler)?.into()))
+        Ok(Partner::Compilers(self.tester.runner.compilers(case.dialect).map_err(Error::NeedsCompiler)?.into()))
     }
 
     fn add_causes(&mut self, finding: &Finding, owner: Owner) {

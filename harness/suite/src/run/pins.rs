@@ -54,7 +54,7 @@ impl Run<'_> {
     /// Pins what the FFI does now. The whole catalogue is explored first, so that no case outside every reach fails.
     pub(super) fn pin(&mut self) -> Result<(), Error> {
         let scope = &self.scopes[0];
-        if self.bench.runner.kind() != Kind::Model {
+        if self.tester.runner.kind() != Kind::Model {
             let kinds = Direction::ALL.into_iter().flat_map(|direction| {
                 let (dialect, scenario) = (scope.rules.dialects()[0], Scenario::Plain);
                 scope.conventions(direction, scenario).map(move |convention| Catalogue {
@@ -99,7 +99,7 @@ impl Run<'_> {
         for (scope, Cause { condition, .. }) in
             self.scopes.iter().flat_map(|it| self.pinned_causes().map(move |cause| (it, cause)))
         {
-            let named = self.options.compiler.as_ref().filter(|_| self.bench.runner.kind() == Kind::Model);
+            let named = self.options.compiler.as_ref().filter(|_| self.tester.runner.kind() == Kind::Model);
             let dialect = named.map_or(scope.rules.dialects()[0], |compiler| compiler.kind.dialect());
             let (direction, scenario) = (condition.direction, condition.scenario);
             catalogues.extend(condition.conventions.iter().map(|it| Catalogue {
@@ -123,7 +123,7 @@ impl Run<'_> {
         let lists: Vec<_> = phases.par_iter().map(|phase| self.numbers_in(phase, selection)).collect();
         let mut tasks = Vec::new();
         for (phase, numbers) in lists.iter().enumerate() {
-            let lists = phases[phase].split(numbers, self.bench.runner.kind());
+            let lists = phases[phase].split(numbers, self.tester.runner.kind());
             tasks.extend(lists.into_iter().map(|numbers| Task {
                 phase,
                 numbers,

@@ -48,7 +48,7 @@ struct Backlog {
 impl Run<'_> {
     /// Explores the cases that the seed gives.
     pub(super) fn explore(&mut self) -> Result<(), Error> {
-        let mut phases = self.bench.runner.phases(&self.scopes)?;
+        let mut phases = self.tester.runner.phases(&self.scopes)?;
         let (options, control) = (self.options, self.control);
         if options.time.is_none() || options.cases.is_some() {
             control
@@ -63,7 +63,7 @@ impl Run<'_> {
 
     /// Does `tasks` and all that the phases hand out, unless the run ends first.
     pub(super) fn work_through(&mut self, phases: &mut [Phase], mut tasks: Vec<Task>) -> Result<(), Error> {
-        let (kind, deadline) = (self.bench.runner.kind(), self.deadline.filter(|_| tasks.is_empty()));
+        let (kind, deadline) = (self.tester.runner.kind(), self.deadline.filter(|_| tasks.is_empty()));
         let is_time_up = |round: u32| round > 0 && deadline.is_some_and(|deadline| Instant::now() >= deadline);
         for round in 0.. {
             if is_time_up(round) {
@@ -108,7 +108,7 @@ impl Run<'_> {
 
     /// Adds new chunks to those left over. An FFI starts with the probe alone, where faults are cheapest to study.
     fn top_up(&self, tasks: &mut Vec<Task>, phases: &mut [Phase], round: u32) {
-        let kind = self.bench.runner.kind();
+        let kind = self.tester.runner.kind();
         let is_foreign = kind != Kind::Model;
         let wanted = match (round, is_foreign, self.options.compiler.is_some()) {
             (_, false, false) => MOST_CHUNKS,
@@ -131,16 +131,16 @@ impl Run<'_> {
 
     fn run_task(&self, phase: &Phase, task: Task, avoid: &[Condition], is_sampling: bool) -> Result<Done, Error> {
         let samples = if self.recording.is_some() { THOROUGH_SAMPLES } else { is_sampling.into() };
-        let isolation = Isolation { bench: self.bench, causes: &self.causes, killers: &self.killers, samples };
+        let isolation = Isolation { tester: self.tester, causes: &self.causes, killers: &self.killers, samples };
         let log = match task.is_isolated {
             true => isolation.run(phase, &task.numbers, |number| self.pinned(phase, number))?,
-            false => run_clean(self.bench, phase, &task.numbers, avoid)?,
+            false => run_clean(self.tester, phase, &task.numbers, avoid)?,
         };
         let mut on_baseline = HashMap::new();
-        if let Some(bench) = self.baseline.filter(|_| task.is_isolated && phase.catalogue().is_none()) {
+        if let Some(tester) = self.baseline.filter(|_| task.is_isolated && phase.catalogue().is_none()) {
             let failing = log.observations().filter(|it| !it.record.symptoms.is_empty()).map(|it| it.number);
             let numbers: Vec<u64> = failing.filter(|number| self.was_in_scope(&phase.course.case(*number))).collect();
-            let isolation = Isolation { bench, samples: THOROUGH_SAMPLES, ..isolation };
+            let isolation = Isolation { tester, samples: THOROUGH_SAMPLES, ..isolation };
             on_baseline.extend(isolation.run(phase, &numbers, |_| Before::Unknown)?.outcomes());
         }
         let run = log.observations().filter(|observation| observation.record.outcome != Outcome::Avoided).count();

@@ -35,7 +35,7 @@ impl Investigation<'_, '_> {
 
     /// Before an FFI is blamed on compiled code, the thunk core must agree with that code.
     pub(super) fn check_model(&self, case: &Case) -> Result<(), Error> {
-        let runner = self.trials.bench.runner;
+        let runner = self.trials.tester.runner;
         if runner.kind() != Kind::Model {
             runner.check_model(&self.trials.partner, case)?;
         }
@@ -43,8 +43,8 @@ impl Investigation<'_, '_> {
     }
 
     fn ask_a_compiler(&mut self, witness: &Case, hints: &mut Vec<String>) -> Result<Option<String>, Error> {
-        let bench = self.trials.bench;
-        let mut found = self.scope.rules.dialects().iter().map(|dialect| bench.runner.compilers(*dialect));
+        let tester = self.trials.tester;
+        let mut found = self.scope.rules.dialects().iter().map(|dialect| tester.runner.compilers(*dialect));
         let compilers = match found.clone().find(Result::is_ok).or_else(|| found.next()) {
             Some(Ok(compilers)) => compilers,
             missing => {
@@ -54,11 +54,11 @@ impl Investigation<'_, '_> {
         };
         let (name, witness) = (compilers.name(), Case { dialect: compilers.caller.kind.dialect(), ..witness.clone() });
         let partner = Partner::Compilers(compilers.into());
-        if !bench.runner.check_model(&partner, &witness)? {
+        if !tester.runner.check_model(&partner, &witness)? {
             hints.push(format!("unconfirmed: {name} could not build or run this signature"));
             return Ok(None);
         }
-        let mut trials = bench.trials(partner).with_victim(self.trials.victim())?;
+        let mut trials = tester.trials(partner).with_victim(self.trials.victim())?;
         trials.expect_hangs = self.check == Check::Hang;
         if trials.try_one(&witness)?.failure(self.check).is_some() {
             return Ok(Some(name));

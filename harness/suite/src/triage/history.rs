@@ -5,12 +5,12 @@ use callconv_cases::Condition;
 use callconv_engine::course::Source;
 use callconv_engine::wire::Stop;
 
-use super::Bench;
+use super::Tester;
 use crate::Error;
 use crate::phases::Phase;
 use crate::runner::Exploration;
 
-impl Bench<'_> {
+impl Tester<'_> {
     /// `history` is what a worker ran, up to the case that failed `check`. This gives the position of the last case
     /// without which it passes; none if it passes after all of them too. That is its own position if its failure
     /// hangs on something as slight as the garbage on the stack.

@@ -18,9 +18,9 @@ mod tests;
 mod trials;
 
 pub(crate) use causes::{Before, Cause, Causes, Decision, Owner, Proof};
-pub(crate) use trials::{Bench, Trials};
+pub(crate) use trials::{Tester, Trials};
 
-impl Bench<'_> {
+impl Tester<'_> {
     /// Explores, and gives a declined case its symptom if it has one.
     pub(crate) fn explore(self, exploration: &Exploration<'_>) -> Result<Vec<Observation>, Error> {
         let mut observations = self.runner.explore(exploration)?;

@@ -12,19 +12,19 @@ use crate::runner::{Kind, Partner, Runner, Session};
 /// How many cases are compiled at once while looking for the first that fails.
 const PAGE: usize = 40;
 
-/// What every trial of a run has in common.
+/// A runner, with the settings that every trial of a run has in common.
 #[derive(Clone, Copy)]
-pub(crate) struct Bench<'a> {
+pub(crate) struct Tester<'a> {
     pub(crate) runner: &'a dyn Runner,
     pub(crate) timeout: Duration,
     /// Whether declining a case fails the capability check. It does in a gate, where each decline must be known.
     pub(crate) declines_fail: bool,
 }
 
-impl<'a> Bench<'a> {
+impl<'a> Tester<'a> {
     pub(crate) fn trials(self, partner: Partner) -> Trials<'a> {
         let session = self.runner.session(&partner);
-        Trials { bench: self, session, partner, victim: None, are_strict: false, expect_hangs: false }
+        Trials { tester: self, session, partner, victim: None, are_strict: false, expect_hangs: false }
     }
 
     /// Long enough for nearly any call, where many are expected to hang. A case that outlasts it is not yet a hang.
@@ -34,7 +34,7 @@ impl<'a> Bench<'a> {
 }
 
 pub(crate) struct Trials<'a> {
-    pub(super) bench: Bench<'a>,
+    pub(super) tester: Tester<'a>,
     session: Box<dyn Session + 'a>,
     pub(crate) partner: Partner,
     victim: Option<Victim>,
@@ -52,7 +52,7 @@ struct Victim {
 impl Trials<'_> {
     pub(crate) fn with_victim(mut self, victim: Option<&Case>) -> Result<Self, Error> {
         if let Some(case) = victim.cloned() {
-            self.victim = Some(Victim { alone: self.session.run(&case, None, self.bench.timeout)?, case });
+            self.victim = Some(Victim { alone: self.session.run(&case, None, self.tester.timeout)?, case });
         }
         Ok(self)
     }
@@ -112,9 +112,9 @@ impl Trials<'_> {
             self.session.replace_worker();
         }
         let timeout =
-            if self.expect_hangs && !self.are_strict { self.bench.short_timeout() } else { self.bench.timeout };
+            if self.expect_hangs && !self.are_strict { self.tester.short_timeout() } else { self.tester.timeout };
         let verdict = match self.session.run(case, Some(position), timeout)? {
-            Verdict::Declined(reason) if self.bench.declines_fail => {
+            Verdict::Declined(reason) if self.tester.declines_fail => {
                 let observed = format!("it declined: {reason}");
                 return Ok(Fault::new(Check::Capability, "the FFI must take the case", observed).into());
             }
