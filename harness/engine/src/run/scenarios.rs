@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::{Condvar, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
-use callconv_abi::{Scalar, Signature};
+use callconv_abi::{Check, Convention, Scalar, Signature};
 use callconv_cases::{Case, Direction, Scenario};
 
 use super::callbacks::with_callback;
@@ -33,6 +33,16 @@ pub(super) fn call(
         Scenario::Exception => calls::call(bench, &trial, &|| _ = (bench.handles_its_own_exception)()),
         Scenario::LargeFrame => calls::call(bench, &trial, &|| _ = (bench.uses_stack)(64)),
         Scenario::Reused => calls::call_in_turn(bench, &trials(&siblings(case, REUSES), recorder, observer)?, &|| {}),
+        // A JIT trusts the callee's pop. If it disagrees on where the arguments go, a loop would wreck its stack, with
+        // any outcome. So single calls go first; a narrow value needs several, as it may be right by chance.
+        Scenario::Repeated if case.signature.convention != Convention::Cdecl => {
+            let has_narrow_values = case.values.iter().any(|value| value.len() < 4);
+            let single = Case { scenario: Scenario::Plain, ..case.clone() };
+            for trial in trials(&siblings(&single, if has_narrow_values { REUSES } else { 1 }), recorder, observer)? {
+                calls::call(bench, &trial, &|| {})?;
+            }
+            if observer.has_failed_at(Check::Argument) { Ok(()) } else { calls::call(bench, &trial, &|| {}) }
+        }
         Scenario::Threads => {
             let (siblings, meeting) = (siblings(case, THREADS), Meeting::default());
             let trials = trials(&siblings, recorder, observer)?;
@@ -114,7 +124,7 @@ fn trials<'a>(cases: &'a [Case], recorder: Partner<'a>, observer: &'a Observer<'
 /// The simplest case that the FFI supports in this direction.
 pub(super) fn simplest(bench: &Bench<'_>, case: &Case, direction: Direction) -> Case {
     let features = if direction == Direction::Call { bench.abilities.calls } else { bench.abilities.callbacks };
-    let mut conventions = callconv_abi::Convention::ALL.into_iter();
+    let mut conventions = Convention::ALL.into_iter();
     let convention =
         conventions.find(|convention| features.contains((*convention).into())).unwrap_or(case.signature.convention);
     Case::plain(case.dialect, direction, Signature::new(convention, Scalar::I32, [Scalar::Pointer]))
