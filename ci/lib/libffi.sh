@@ -1,7 +1,7 @@
 # shellcheck shell=bash source-path=SCRIPTDIR
-# Building libffi for 32-bit Windows.
+# Building libffi for the platform in use.
 
-source "${BASH_SOURCE[0]%/*}/common.sh"
+source "${BASH_SOURCE[0]%/*}/platform.sh"
 
 # build_libffi PREFIX SOURCE: fills PREFIX with include/ and lib/libffi.a. SOURCE is not changed.
 build_libffi() (
@@ -16,8 +16,8 @@ build_libffi() (
     cd "$work/build"
     # CC and its flags, if set, are for the host.
     unset CC CXX CFLAGS CXXFLAGS CPPFLAGS LDFLAGS
-    quietly sh ../source/configure --host=i686-w64-mingw32 --build="$(cc -dumpmachine)" \
-        --disable-shared --disable-docs --disable-dependency-tracking ||
+    quietly sh ../source/configure --host="$triple" --build="$(cc -dumpmachine)" \
+        --disable-shared --with-pic --disable-docs --disable-dependency-tracking ||
         die "libffi's configure failed"
     quietly make -j"$(nproc)" libffi.la || die "libffi does not build"
 

@@ -1,17 +1,18 @@
 # shellcheck shell=bash source-path=SCRIPTDIR
-# Building LuaJIT for 32-bit Windows.
+# Building LuaJIT for the platform in use.
 
 source "${BASH_SOURCE[0]%/*}/ffi-sources.sh"
-source "${BASH_SOURCE[0]%/*}/wine.sh"
+source "${BASH_SOURCE[0]%/*}/platform.sh"
 
-luajit=$cache/luajit/$(crate_version luajit-src)/luajit.exe
-
-need_luajit() { cached "${luajit%/*}" build_luajit; }
+# Sets `luajit` to the program's path.
+need_luajit() {
+    luajit=$cache/luajit/$(crate_version luajit-src)-$platform/luajit$program_suffix
+    cached "${luajit%/*}" build_luajit
+}
 
 build_luajit() (
-    "$root/ci/setup" make
+    "$root/ci/setup" "$platform" make
     crate=$(crate_source luajit-src)
-    use_wine
     say "building LuaJIT (a minute or two)"
     work=$(scratch_dir)
     trap 'rm -rf "$work"' EXIT
@@ -23,14 +24,18 @@ build_luajit() (
     cd "$work/src"
     unset CFLAGS LDFLAGS
     quietly cc -O2 -o "$work/minilua" host/minilua.c -lm || die "minilua does not build"
-    # buildvm needs the target's pointer size. Under Wine, it needs no 32-bit Linux compiler.
-    quietly make -j"$(nproc)" CROSS=i686-w64-mingw32- TARGET_SYS=Windows BUILDMODE=static \
-        HOST_CC=i686-w64-mingw32-gcc HOST_LUA="$work/minilua" BUILDVM_T=host/buildvm.exe \
-        BUILDVM_X='wine host/buildvm.exe' TARGET_LDFLAGS=-static-libgcc ||
+    # buildvm needs the target's pointer size, so it is one of the platform's own programs.
+    for_windows=()
+    if [[ $platform == windows ]]; then
+        PATH=$root/ci/bin:$PATH
+        for_windows=(TARGET_SYS=Windows BUILDVM_T=host/buildvm.exe BUILDVM_X='callconv-wine host/buildvm.exe')
+    fi
+    quietly make -j"$(nproc)" CROSS="$triple-" BUILDMODE=static HOST_CC="$triple-gcc" HOST_LUA="$work/minilua" \
+        TARGET_LDFLAGS=-static-libgcc "${for_windows[@]}" ||
         die "LuaJIT does not build"
 
     # It looks for modules such as jit.dump in lua/, beside itself.
     mkdir "$1/lua"
     cp -R jit "$1/lua"
-    cp luajit.exe "$1"
+    cp "luajit$program_suffix" "$1"
 )

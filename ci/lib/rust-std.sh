@@ -1,5 +1,5 @@
 # shellcheck shell=bash source-path=SCRIPTDIR
-# Rust's standard library for a 32-bit Windows target: downloaded, or else built from source.
+# Rust's standard library for a 32-bit target: downloaded, or else built from source.
 
 source "${BASH_SOURCE[0]%/*}/conda.sh"
 source "${BASH_SOURCE[0]%/*}/rustup.sh"
@@ -62,7 +62,7 @@ build_std() (
     rm -rf "$stage"
     mkdir -p "$stage/lib" "$stage/built-by-callconv"
     cp "$work/out/$target/release/deps/"*.{rlib,rmeta} "$stage/lib"
-    if [[ $target == *-gnu ]]; then
+    if [[ $target == *-windows-gnu ]]; then
         for name in rsbegin rsend; do
             quietly rustc --target "$target" --emit=obj -o "$stage/lib/$name.o" \
                 "$library/rtstartup/$name.rs"

@@ -1,4 +1,4 @@
-// A C++ class, whose methods are thiscall, and a COM-style interface, whose methods are stdcall.
+// A C++ class, whose methods are thiscall on Windows, and a COM-style interface, whose methods are stdcall.
 // Both are called through their tables of virtual functions, in the order of declaration.
 #include "prelude.h"
 
@@ -31,5 +31,5 @@ EXPORT int add_twice(Counter *counter) { return counter->add(1, 2) + counter->ad
 
 #ifndef _MSC_VER
 // gcc's type information points into the C++ runtime. Nothing here reads it.
-void *class_type_info_table[3] __asm__("__ZTVN10__cxxabiv117__class_type_infoE");
+void *class_type_info_table[3] __asm__(SYMBOL(_ZTVN10__cxxabiv117__class_type_infoE));
 #endif

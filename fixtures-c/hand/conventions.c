@@ -2,7 +2,7 @@
  * that arrives in the wrong place shows. */
 #include "prelude.h"
 
-struct Pair { int low, high; };          /* 8 bytes: comes back in EDX:EAX */
+struct Pair { int low, high; };          /* 8 bytes: comes back in EDX:EAX on Windows */
 struct Triple { int x, y, z; };          /* 12 bytes: comes back through a hidden pointer */
 struct Boxed { float value; };           /* comes back in ST0 for gnu, in EAX for msvc */
 struct Mixed { char tag; int count; double ratio; };

@@ -16,10 +16,12 @@ NAKED(leaves_mmx_mode_on, I(movd mm0, eax) I(ret 8))
 NAKED(changes_x87_rounding, I(push eax) I(fnstcw word ptr [esp]) I(xor dword ptr [esp], 0xC00) I(fldcw word ptr [esp]) I(pop eax) I(ret 8))
 NAKED(changes_mxcsr, I(push eax) I(stmxcsr dword ptr [esp]) I(xor dword ptr [esp], 0x6000) I(ldmxcsr dword ptr [esp]) I(pop eax) I(ret 8))
 NAKED(writes_above_its_arguments, I(not dword ptr [esp + 16]) I(ret 8))
+#ifdef _WIN32
 NAKED(leaves_a_handler_linked, I(push 0) I(push dword ptr fs:[0]) I(mov dword ptr fs:[0], esp) I(add esp, 8) I(ret 8))
+#endif
 NAKED(writes_through_null, I(xor eax, eax) I(mov dword ptr [eax], eax) I(ret 8))
 NAKED(runs_an_illegal_instruction, I(ud2))
-/* No handler can run without a stack, so this ends the process. */
+/* On Windows no handler can run without a stack, so this ends the process. */
 NAKED(crashes_with_wild_esp, I(mov esp, 16) I(push eax))
 
 static volatile int forever = 1;
@@ -37,7 +39,7 @@ EXPORT int __stdcall hangs(int a, int b)
     return a + b;
 }
 
-/* The fixtures import nothing, so the harness passes ExitProcess as the first argument. */
+/* The fixtures import nothing, so the harness passes a function that exits as the first argument. */
 EXPORT int __stdcall exits_the_process(void (__stdcall *exit_process)(int), int status)
 {
     exit_process(status);

@@ -1,7 +1,7 @@
 //! The generated signatures. The build script and the library share this file.
 
 use callconv_abi::{Convention, Dialect, Scalar, Signature, Type};
-use callconv_cases::{Corpus, Feature, Features};
+use callconv_cases::{Corpus, Rules};
 
 /// How many signatures each dialect has.
 pub const SIGNATURES: u64 = 2304;
@@ -11,13 +11,13 @@ pub const SIGNATURES_PER_DLL: u64 = 576;
 
 /// A dialect's signatures are the first [`SIGNATURES`] of this.
 pub fn corpus(dialect: Dialect) -> Corpus {
-    let features = if dialect == Dialect::Gnu { Features::all() - Feature::Vectorcall } else { Features::all() };
-    Corpus { seed: 0xCA11_C0DE + dialect as u64, features, rules: dialect.into() }
+    let rules = Rules::from(dialect);
+    Corpus { seed: 0xCA11_C0DE + u64::from(dialect.number()), features: rules.features(), rules }
 }
 
 /// The file that holds signature number `index`.
 pub fn generated_dll(dialect: Dialect, index: u64) -> String {
-    format!("generated_{dialect}_{}.dll", index / SIGNATURES_PER_DLL)
+    dialect.platform().library_file(&format!("generated_{dialect}_{}", index / SIGNATURES_PER_DLL))
 }
 
 /// A few argument lists in every convention, numbered. They are called under each other convention on purpose.

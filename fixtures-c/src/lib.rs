@@ -1,4 +1,5 @@
-//! The fixture DLLs, which the build script makes with each dialect's own compiler.
+//! The fixture DLLs, which the build script makes with each dialect's own compiler. For Linux they are shared objects,
+//! and end in `.so`.
 //!
 //! | File | Holds |
 //! |---|---|
@@ -10,7 +11,7 @@
 
 use std::path::Path;
 
-use callconv_abi::Dialect;
+use callconv_abi::{Dialect, Platform};
 
 mod generated;
 
@@ -23,9 +24,9 @@ pub fn compiler(dialect: Dialect) -> Option<&'static str> {
     COMPILERS[dialect as usize]
 }
 
-/// The dialects that were built. There is at least one.
-pub fn dialects() -> impl Iterator<Item = Dialect> {
-    Dialect::ALL.into_iter().filter(|dialect| compiler(*dialect).is_some())
+/// The dialects of a platform that were built.
+pub fn dialects(platform: Platform) -> impl DoubleEndedIterator<Item = Dialect> + Clone {
+    Dialect::all_on(platform).filter(|dialect| compiler(*dialect).is_some())
 }
 
 /// Where the build left the DLLs. It suits tests; a program that may be moved writes out [`FILES`] instead.

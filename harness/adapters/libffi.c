@@ -1,5 +1,6 @@
 /* libffi as a callconv adapter. It uses libffi as its manual says, and builds against any version:
- *     i686-w64-mingw32-gcc -shared -I<callconv.h> -I<ffi.h> libffi.c libffi.a -o libffi-adapter.dll */
+ *     i686-w64-mingw32-gcc -shared -I<callconv.h> -I<ffi.h> libffi.c libffi.a -o libffi-adapter.dll
+ *     gcc -m32 -fPIC -shared -I<callconv.h> -I<ffi.h> libffi.c -lffi -o libffi-adapter.so */
 #include <stdlib.h>
 
 #include <ffi.h>

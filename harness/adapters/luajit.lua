@@ -1,4 +1,5 @@
 -- LuaJIT as a callconv adapter:  callconv run --ffi luajit.exe --ffi-arg luajit.lua
+-- On Linux, give a 32-bit luajit in the same way.
 local ffi = require("ffi")
 
 ffi.cdef([[
@@ -6,6 +7,8 @@ const char *callconv_exchange(const char *answer);
 uint32_t GetLastError(void);
 ]])
 local suite = ffi.load(os.getenv("CALLCONV_DLL"))
+-- Bound now, so that doing so later cannot change the last error.
+local last_error = ffi.os == "Windows" and ffi.C.GetLastError or ffi.errno
 
 -- LuaJIT's manual rules out long double and vectors, aggregates and `...` in callbacks, and passes an aggregate
 -- through `...` by reference.
@@ -72,10 +75,10 @@ function jobs.call(request)
     if request.fixed and i > request.fixed then values[i] = ("ffi.new('%s', %s)"):format(type, values[i]) end
   end
   -- A loop of its own for each case, so that the JIT compiles this very call.
-  local loop = assert(loadstring(("local ffi, f, a, result, count = ... for _ = 1, count do %s f(%s) end return ffi.C.GetLastError()")
+  local loop = assert(loadstring(("local ffi, last_error, f, a, result, count = ... for _ = 1, count do %s f(%s) end return last_error()")
     :format(request.result and "result[0] =" or "", table.concat(values, ", "))))
   local target = ffi.cast(request.id .. "_pointer", request.target)
-  return "ok " .. loop(ffi, target, request.arguments, request.result, request["repeat"])
+  return "ok " .. loop(ffi, last_error, target, request.arguments, request.result, request["repeat"])
 end
 
 function jobs.callback(request)
@@ -99,5 +102,4 @@ function jobs.lookup(request)
   return "ok " .. tonumber(ffi.cast("uintptr_t", ffi.load(request.library)[request.id]))
 end
 
-ffi.C.GetLastError() -- Binds the name now, so that doing so later cannot change the last error.
 serve(description)

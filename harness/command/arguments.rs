@@ -7,11 +7,12 @@ use std::time::Duration;
 use callconv_abi::Dialect;
 use callconv_suite::{Rules, Shard};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, Parser, ValueEnum, value_parser};
+use clap::{Args, Parser, value_parser};
 
-use crate::report::ReportFile;
+use crate::output::Format;
+use crate::report_file::ReportFile;
 
-/// The conformance suite for 32-bit Windows calling conventions.
+/// The conformance suite for 32-bit x86 calling conventions, on Windows and Linux.
 #[derive(Debug, Parser)]
 #[command(
     version,
@@ -21,6 +22,7 @@ Exit status: 0 conforms, 1 findings, 2 could not run.
 Examples:
   callconv run
   callconv run --ffi adapter.dll --dialect msvc --expect known.toml
+  callconv run --ffi adapter.so
   callconv compare --caller rustc-msvc --callee clang-msvc
   callconv explain 'int __fastcall f(int a, double b, int c)'
   callconv call kernel32.dll 'int WINAPI MulDiv(int, int, int)' 6 7 2"
@@ -31,13 +33,6 @@ pub struct Arguments {
     /// What to print
     #[arg(long, global = true, value_enum, default_value_t)]
     pub format: Format,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
-pub enum Format {
-    #[default]
-    Text,
-    Json,
 }
 
 #[derive(Debug, clap::Subcommand)]
@@ -77,13 +72,13 @@ Examples:
         after_help = "Example:\n  callconv explain --dialect gnu 'struct P { float x; }; struct P WINAPI f(DWORD a)'"
     )]
     Explain(Explain),
-    /// Tell the convention of each export of a DLL, without running it
+    /// Tell the convention of each export of a Windows DLL, without running it
     #[command(after_help = "Examples:\n  callconv inspect vendor.dll\n  callconv inspect vendor.dll OpenPort")]
     Inspect(Inspect),
-    /// Make one guarded call into a DLL
+    /// Make one guarded call into a DLL or shared object
     #[command(after_help = "Example:\n  callconv call kernel32.dll 'int WINAPI MulDiv(int, int, int)' 6 7 2")]
     Call(Call),
-    /// Evaluate one of Magic's CallDLL, UDF or CALL UDP forms
+    /// Evaluate one of Magic's CallDLL, UDF or CALL UDP forms, on a Windows DLL
     #[command(after_help = "Example:\n  callconv magic \"CallDLLS('kernel32.MulDiv', '4444', 6, 7, 2)\"")]
     Magic(Magic),
     /// Write the fixture DLLs, the thunk core as an adapter, and the C header into a folder
@@ -140,14 +135,14 @@ pub struct Replay {
     #[arg(long, value_name = "DIR")]
     pub regressions: Option<PathBuf>,
     #[command(flatten)]
-    pub patience: Patience,
+    pub time_limit: TimeLimit,
     #[command(flatten)]
     pub output: Output,
 }
 
 #[derive(Debug, Args)]
 pub struct FfiChoice {
-    /// A 32-bit adapter: a DLL for callconv.h, or a program that speaks the protocol
+    /// A 32-bit adapter: a DLL or shared object for callconv.h, or a program that speaks the protocol
     #[arg(long, value_name = "FILE")]
     pub ffi: Option<PathBuf>,
     /// An argument for that program; may be repeated
@@ -156,7 +151,7 @@ pub struct FfiChoice {
     /// Lay one of selftest's deliberate faults on top, to see a gate turn red
     #[arg(long, value_name = "FAULT")]
     pub sabotage: Option<String>,
-    /// Compile new signatures: gcc, clang-gnu, clang-msvc, cl, rustc-gnu or rustc-msvc, or 'NAME=PATH FLAGS'
+    /// Compile new signatures: gcc, clang-gnu, clang-msvc, cl, rustc-gnu, rustc-msvc; for sysv gcc, clang, rustc; or 'NAME=PATH FLAGS'
     #[arg(long, value_name = "COMPILER")]
     pub cc: Option<String>,
     #[command(flatten)]
@@ -178,7 +173,7 @@ pub struct BaselineChoice {
 
 #[derive(Debug, Args)]
 pub struct CompilerPair {
-    /// gcc, clang-gnu, clang-msvc, cl, rustc-gnu or rustc-msvc, or 'NAME=PATH FLAGS'
+    /// gcc, clang-gnu, clang-msvc, cl, rustc-gnu, rustc-msvc; for sysv gcc, clang, rustc; or 'NAME=PATH FLAGS'
     #[arg(long, value_name = "COMPILER")]
     pub caller: String,
     /// Likewise
@@ -190,8 +185,8 @@ pub struct CompilerPair {
 
 #[derive(Debug, Args)]
 pub struct RuleChoice {
-    /// The rules to hold it to [default: those that it declares, else common]
-    #[arg(long, value_parser = PossibleValuesParser::new(["gnu", "msvc", "common"]).try_map(|name| name.parse::<Rules>()))]
+    /// The rules to hold it to [default: those that it declares, else common; sysv for an ELF adapter]
+    #[arg(long, value_parser = PossibleValuesParser::new(Rules::NAMES).try_map(|name| name.parse::<Rules>()))]
     pub dialect: Option<Rules>,
     /// The optimisation level of whatever is compiled [default: 2]
     #[arg(long, value_name = "0..3", value_parser = value_parser!(u32).range(0..=3))]
@@ -227,7 +222,7 @@ pub struct Search {
     #[arg(long, value_name = "DIR")]
     pub regressions: Option<PathBuf>,
     #[command(flatten)]
-    pub patience: Patience,
+    pub time_limit: TimeLimit,
 }
 
 #[derive(Debug, Args)]
@@ -238,7 +233,7 @@ pub struct Jobs {
 }
 
 #[derive(Debug, Args)]
-pub struct Patience {
+pub struct TimeLimit {
     /// The processor time after which a call counts as hung [default: 2s; 10s for call and magic]
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     pub timeout: Option<Duration>,
@@ -262,6 +257,9 @@ pub struct Selftest {
     /// Only `callee`, `mismatch`, `ffi`, or the broken FFIs whose names hold this
     #[arg(long, value_name = "TEXT", default_value = "", hide_default_value = true)]
     pub only: String,
+    /// Run on the platform of this dialect, in each dialect that it has
+    #[arg(long, value_parser = dialect())]
+    pub dialect: Option<Dialect>,
     #[command(flatten)]
     pub jobs: Jobs,
 }
@@ -299,18 +297,12 @@ pub struct Scoreboard {
 }
 
 #[derive(Debug, Args)]
-pub struct OneDialect {
-    /// Whose rules apply
-    #[arg(long, default_value = "msvc", value_parser = dialect())]
-    pub dialect: Dialect,
-}
-
-#[derive(Debug, Args)]
 pub struct Explain {
     /// C declarations, of which the last function is explained; - reads standard input
     pub declarations: String,
-    #[command(flatten)]
-    pub rules: OneDialect,
+    /// Whose rules apply
+    #[arg(long, default_value = "msvc", value_parser = dialect())]
+    pub dialect: Dialect,
 }
 
 #[derive(Debug, Args)]
@@ -322,7 +314,7 @@ pub struct Inspect {
 
 #[derive(Debug, Args)]
 pub struct Call {
-    /// A path, or the name of a system DLL
+    /// A path, or the name of a system library, such as kernel32.dll or libc.so.6
     pub dll: String,
     /// The function's C declaration, after any types that it needs
     pub prototype: String,
@@ -332,22 +324,22 @@ pub struct Call {
     /// The export, if that is not the declared name: a mangled name, or #ORDINAL
     #[arg(long, value_name = "NAME")]
     pub export: Option<String>,
+    /// Whose rules apply [default: msvc, or sysv for a shared object]
+    #[arg(long, value_parser = dialect())]
+    pub dialect: Option<Dialect>,
     #[command(flatten)]
-    pub rules: OneDialect,
-    #[command(flatten)]
-    pub patience: Patience,
+    pub time_limit: TimeLimit,
 }
 
 #[derive(Debug, Args)]
 pub struct Magic {
     pub expression: String,
     #[command(flatten)]
-    pub patience: Patience,
+    pub time_limit: TimeLimit,
 }
 
 fn dialect() -> impl TypedValueParser<Value = Dialect> {
-    let find = |name: String| Dialect::ALL.into_iter().find(|dialect| dialect.name() == name).ok_or("no such dialect");
-    PossibleValuesParser::new(Dialect::ALL.map(Dialect::name)).try_map(find)
+    PossibleValuesParser::new(Dialect::ALL.map(Dialect::name)).try_map(|name| name.parse::<Dialect>())
 }
 
 fn duration(text: &str) -> Result<Duration, String> {

@@ -1,4 +1,4 @@
-//! Builds the 32-bit worker, so that the installed command is one file.
+//! Builds the 32-bit workers, so that the installed command is one file.
 
 use std::error::Error;
 use std::ffi::OsStr;
@@ -7,8 +7,26 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use callconv_abi::Dialect;
-use callconv_compile::{Compiler, Kind};
+use callconv_abi::{Dialect, Platform};
+use callconv_compile::{Compiler, Toolchain, platforms_to_build, require_rust_library};
+use callconv_host::{SHIM, build_shim};
+
+type Outcome<T> = Result<T, Box<dyn Error + Send + Sync>>;
+
+/// The crates that go into a worker.
+const INPUTS: [&str; 10] =
+    ["abi", "call", "cases", "findings", "judge", "magic", "protocol", "selftest", "thunk", "worker"];
+
+/// For each target: the toolchain that links for it, unless rustc finds one by itself, and its own flags.
+/// Microsoft's C runtime is linked in, since few machines have it installed for x86. The 300 callbacks that can be
+/// alive at once take more than the 1 MiB of stack that its linker gives by default.
+fn settings(dialect: Dialect) -> (Option<&'static str>, &'static [&'static str]) {
+    match dialect {
+        Dialect::Gnu => (Some("gcc"), &["-Clink-arg=-Wl,--stack,4194304"]),
+        Dialect::Msvc => (None, &["-Ctarget-feature=+crt-static", "-Clink-arg=/STACK:4194304"]),
+        Dialect::Sysv => (Some("gcc"), &[]),
+    }
+}
 
 fn main() {
     if let Err(error) = build() {
@@ -16,21 +34,26 @@ fn main() {
     }
 }
 
-fn build() -> Result<(), Box<dyn Error>> {
-    for input in ["abi", "call", "cases", "engine", "thunk", "worker"] {
+fn build() -> Outcome<()> {
+    for input in INPUTS {
         println!("cargo::rerun-if-changed=harness/{input}/src\ncargo::rerun-if-changed=harness/{input}/Cargo.toml");
     }
-    println!("cargo::rerun-if-changed=Cargo.lock\ncargo::rerun-if-changed=ci/wine-shim");
-    let out = PathBuf::from(env::var("OUT_DIR")?);
-    let mut files = build_worker(&out)?;
-    if env::var("CARGO_CFG_TARGET_OS")? != "windows" {
-        files.push(build_wine_shim(&out)?);
+    println!("cargo::rerun-if-changed=Cargo.lock");
+    let (out, platforms) = (PathBuf::from(env::var("OUT_DIR")?), platforms_to_build()?);
+    let mut files = Vec::new();
+    for platform in &platforms {
+        files.extend(build_for(*platform, &out)?);
     }
 
-    // With only Visual Studio, some end-to-end tests are ignored.
-    println!("cargo::rustc-check-cfg=cfg(has_gcc_and_clang)\ncargo::rerun-if-env-changed=CC_i686_pc_windows_msvc");
-    if Dialect::ALL.into_iter().all(|dialect| Compiler::reference(dialect).is_ok_and(|it| !it.kind.is_like_cl())) {
+    // The end-to-end tests ignore what this machine cannot run.
+    println!("cargo::rustc-check-cfg=cfg(has_gcc_and_clang, has_linux)");
+    println!("cargo::rerun-if-env-changed=CC_i686_pc_windows_msvc");
+    let is_unlike_cl = |dialect| Compiler::reference(dialect).is_ok_and(|it| !it.toolchain.is_like_cl());
+    if Dialect::all_on(Platform::Windows).all(is_unlike_cl) {
         println!("cargo::rustc-cfg=has_gcc_and_clang");
+    }
+    if platforms.contains(&Platform::Linux) {
+        println!("cargo::rustc-cfg=has_linux");
     }
 
     let (mut hasher, mut list) = (DefaultHasher::new(), String::new());
@@ -42,33 +65,40 @@ fn build() -> Result<(), Box<dyn Error>> {
     Ok(fs::write(out.join("embedded.rs"), text)?)
 }
 
-fn build_worker(out: &Path) -> Result<Vec<PathBuf>, Box<dyn Error>> {
-    let with_msvc = env::var("HOST")?.ends_with("-msvc") || env::var("TARGET")?.ends_with("-msvc");
-    let target = if with_msvc { "i686-pc-windows-msvc" } else { "i686-pc-windows-gnu" };
-    let library = Command::new(env::var("RUSTC")?).args(["--print", "target-libdir", "--target", target]).output()?;
-    if !Path::new(String::from_utf8_lossy(&library.stdout).trim()).is_dir() {
-        return Err(
-            format!("Rust's library for {target} is missing; install it with: rustup target add {target}").into()
-        );
-    }
-    if !with_msvc {
-        Compiler::find(Kind::Gcc)?;
-    }
+/// The files that workers on this platform need.
+fn build_for(platform: Platform, out: &Path) -> Outcome<Vec<PathBuf>> {
+    // The worker is built with the same kind of tools as the command is.
+    let triples = [env::var("HOST")?, env::var("TARGET")?];
+    let has_same_tools =
+        |it: &Dialect| triples.iter().any(|triple| triple.ends_with(it.rust_target().trim_start_matches("i686")));
+    let dialect = Dialect::all_on(platform).rfind(has_same_tools).or(Dialect::all_on(platform).next());
+    let dialect = dialect.ok_or("the platform has no dialect")?;
+    require_rust_library(dialect)?;
+    let linker =
+        settings(dialect).0.and_then(|name| Toolchain::named(name, platform)).map(Compiler::find).transpose()?;
 
+    let mut files = build_worker(dialect, linker.as_ref(), out)?;
+    if let Some(gcc) = linker.filter(|_| platform == Platform::Windows && !triples[1].contains("windows")) {
+        files.push(out.join(SHIM));
+        fs::write(out.join(SHIM), build_shim(gcc.command().arg("-w"))?)?;
+    }
+    Ok(files)
+}
+
+fn build_worker(dialect: Dialect, linker: Option<&Compiler>, out: &Path) -> Outcome<Vec<PathBuf>> {
+    let (target, platform) = (dialect.rust_target(), dialect.platform());
     // MinGW's dlltool fails in a folder whose path has a blank.
-    let elsewhere = (!with_msvc && out.to_string_lossy().contains(' ')).then(tempfile::tempdir).transpose()?;
+    let elsewhere = (linker.is_some() && out.to_string_lossy().contains(' ')).then(tempfile::tempdir).transpose()?;
     let folder = elsewhere.as_ref().map_or(out, |it| it.path()).join("worker");
     let mut cargo = Command::new(env::var("CARGO")?);
     cargo.args(["build", "--quiet", "--profile=worker", "--package=callconv-worker", "--target", target]);
     cargo.arg("--target-dir").arg(&folder).env("CARGO_BUILD_BUILD_DIR", &folder);
-    // Flags and wrappers that were meant for the host would break or slow a build for another target.
     // The same instructions as the target's Pentium 4 has, but tuned for processors of today.
-    // Microsoft's C runtime is linked in, since few machines have it installed for x86.
-    // The 300 callbacks that can be alive at once take more than the 1 MiB of stack that its linker gives by default.
-    let flags: &[&str] = match with_msvc {
-        true => &["-Ctarget-cpu=x86-64", "-Ctarget-feature=+crt-static", "-Clink-arg=/STACK:4194304"],
-        false => &["-Ctarget-cpu=x86-64", "-Clink-arg=-Wl,--stack,4194304"],
-    };
+    let mut flags = vec!["-Ctarget-cpu=x86-64".to_owned()];
+    flags.extend(settings(dialect).1.iter().map(ToString::to_string));
+    // On Windows, rustc finds its own MinGW, which suits its library better.
+    flags.extend(linker.filter(|_| !cfg!(windows)).map(|linker| format!("-Clinker={}", linker.program.display())));
+    // Flags and wrappers that were meant for the host would break or slow a build for another target.
     cargo.env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"));
     cargo.env("RUSTC_WRAPPER", "").env("RUSTC_WORKSPACE_WRAPPER", "");
     let is_inherited = |name: &OsStr| name.to_string_lossy().starts_with("CARGO_PROFILE_") || name == "RUSTFLAGS";
@@ -77,26 +107,12 @@ fn build_worker(out: &Path) -> Result<Vec<PathBuf>, Box<dyn Error>> {
     if !output.status.success() {
         return Err(format!("the worker did not build:\n{}", String::from_utf8_lossy(&output.stderr)).into());
     }
-    let keep = |name: &str| {
-        Ok(fs::copy(folder.join(target).join("worker").join(name), out.join(name)).map(|_| out.join(name))?)
+    let built = folder.join(target).join("worker");
+    let keep = |name: String| {
+        // Cargo gives a shared object's name a prefix.
+        let source = [built.join(&name), built.join(format!("lib{name}"))].into_iter().find(|path| path.exists());
+        fs::copy(source.ok_or_else(|| format!("cargo made no {name}"))?, out.join(&name))?;
+        Ok(out.join(name))
     };
-    ["callconv-worker.exe", "callconv_core.dll"].into_iter().map(keep).collect()
-}
-
-/// Wine 8 lacks a DLL that every Rust program imports.
-fn build_wine_shim(out: &Path) -> Result<PathBuf, Box<dyn Error>> {
-    let (shim, mut gcc) = (out.join("bcryptprimitives.dll"), Compiler::find(Kind::Gcc)?.command());
-    // ci/lib/wine.sh builds the same source with warnings.
-    gcc.args(["-O2", "-w", "-shared", "-s", "-o"]).arg(&shim);
-    let output = gcc
-        .args([
-            "ci/wine-shim/bcryptprimitives.c",
-            "ci/wine-shim/bcryptprimitives.def",
-            "-nostdlib",
-            "-Wl,--entry=0",
-            "-lntdll",
-            "-lgcc",
-        ])
-        .output()?;
-    if output.status.success() { Ok(shim) } else { Err(String::from_utf8_lossy(&output.stderr).into()) }
+    [platform.program_file("callconv-worker"), platform.library_file("callconv_core")].into_iter().map(keep).collect()
 }

@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 
 use callconv_suite::{Error, Options};
 
+use crate::Outcome;
+use crate::libraries::{Format, platform_of};
 use crate::subject::Choice;
-use crate::{Outcome, dlls};
 
 /// A value or a digest for each option that is given.
 pub fn describe(choice: &Choice, baseline: Option<&Choice>, options: &Options) -> Outcome<BTreeMap<String, String>> {
@@ -16,10 +17,7 @@ pub fn describe(choice: &Choice, baseline: Option<&Choice>, options: &Options) -
         ("--cases", options.cases.map(|cases| cases.to_string())),
         ("--time", options.time.map(|time| humantime::format_duration(time).to_string())),
         ("--cc", options.compiler.as_ref().map(|compiler| format!("{} -O{}", compiler.name(), options.level))),
-        (
-            "--timeout",
-            Some(options.patience).filter(|it| *it != Options::default().patience).map(|it| format!("{it:?}")),
-        ),
+        ("--timeout", Some(options.timeout).filter(|it| *it != Options::default().timeout).map(|it| format!("{it:?}"))),
         (
             "--regressions",
             (!options.regressions.is_empty()).then(|| digest(format!("{:?}", options.regressions).as_bytes())),
@@ -36,7 +34,7 @@ fn digest_of_adapter(choice: &Choice) -> Outcome<Option<String>> {
     let scripts = choice.ffi_arguments.iter().map(PathBuf::from).filter(|argument| argument.is_file());
     let mut digests: String =
         choice.ffi_arguments.iter().filter(|it| !Path::new(it).exists()).map(|it| format!("{it}\n")).collect();
-    for path in dlls::with_neighbours(adapter).into_iter().chain(scripts) {
+    for path in Format::of(platform_of(adapter)).with_neighbours(adapter).into_iter().chain(scripts) {
         digests += &digest(&std::fs::read(&path).map_err(Error::io("read", &path))?);
     }
     Ok(Some(digest(digests.as_bytes())))

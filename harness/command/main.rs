@@ -6,20 +6,20 @@ use clap::Parser;
 
 mod arguments;
 mod calling;
-mod dlls;
 mod inputs;
 mod installation;
+mod libraries;
 mod output;
 mod progress;
 mod pruning;
 mod recent;
 mod report;
+mod report_file;
 mod rules;
 mod running;
 mod scoreboard;
 mod subject;
 mod tools;
-mod wine;
 
 use arguments::{Arguments, Subcommand};
 use output::Printout;

@@ -4,14 +4,21 @@ use std::fmt::Display;
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
+use clap::ValueEnum;
 use clap::builder::styling::{AnsiColor, Style};
 use serde::Serialize;
 
 use crate::Outcome;
-use crate::arguments::Format;
 
 /// The version of every JSON document.
 pub const SCHEMA: u32 = 1;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, ValueEnum)]
+pub enum Format {
+    #[default]
+    Text,
+    Json,
+}
 
 /// What a subcommand has to say, rendered only in the form that is asked for.
 pub struct Printout {

@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use callconv_suite::store::{Saved, write_whole};
 use serde::{Deserialize, Serialize};
 
+use crate::Outcome;
 use crate::subject::Choice;
-use crate::{Outcome, installation};
 
 /// Older ones are forgotten.
 const MOST_RUNS_OF_A_FINDING: usize = 8;
@@ -42,7 +42,7 @@ impl Recent {
 }
 
 pub fn folder() -> Outcome<PathBuf> {
-    Ok(installation::cache()?.join("findings"))
+    Ok(callconv_host::cache_folder()?.join("findings"))
 }
 
 fn runs_path(id: &str) -> Outcome<PathBuf> {

@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
+use callconv_cases::fixtures;
+use callconv_compile::Toolchain;
 use callconv_suite::report::{Ending, count};
 use callconv_suite::store::{Expectations, Origin, Saved};
-use callconv_suite::worker::worker_path;
-use callconv_suite::{Finding, Options, Report, Shard, Subject, Suite};
+use callconv_suite::{Finding, Options, Report, Rules, Shard, Subject, Suite};
 
 use crate::arguments::{Output, Replay, Search, Selftest};
 use crate::installation::Installation;
@@ -16,7 +17,7 @@ use crate::{Outcome, all_of, calling, inputs, progress, recent, report};
 
 pub fn run(choice: &Choice, baseline: Option<&Choice>, search: &Search, output: &Output) -> Outcome<Printout> {
     let mut options = options(search)?;
-    let installation = Installation::prepare()?;
+    let installation = Installation::prepare(choice.platform(options.expectations.as_ref().and_then(|it| it.dialect)))?;
     let subject = choice.resolve(&installation, &mut options)?;
     options.baseline = baseline.map(|baseline| baseline.resolve(&installation, &mut options)).transpose()?;
     let inputs = inputs::describe(choice, baseline, &options)?;
@@ -42,20 +43,23 @@ pub fn run(choice: &Choice, baseline: Option<&Choice>, search: &Search, output: 
     let kept = keep(&suite, choice, &report, output, search.regressions.as_deref());
     let doubt = report.doubt().map_or(Ok(()), |doubt| Err(doubt.into()));
     let has_failed = report.has_failed();
-    let own_fault = if has_failed && !choice.names_anything() { Err(own_fault().into()) } else { Ok(()) };
+    let own_fault = if has_failed && !choice.names_anything() { Err(own_fault(&suite).into()) } else { Ok(()) };
     Ok(Printout::new(report, has_failed).with_trouble(all_of([kept, blessing, doubt, own_fault])))
 }
 
 /// With nothing named, both ends of every call are callconv's own.
-fn own_fault() -> String {
-    let compilers: Vec<&str> = callconv_fixtures::dialects().filter_map(callconv_fixtures::compiler).collect();
+fn own_fault(suite: &Suite<'_>) -> String {
+    let dialects = callconv_fixtures::dialects(suite.platform);
+    let compilers: Vec<&str> = dialects.clone().filter_map(callconv_fixtures::compiler).collect();
+    let variables: Vec<String> = dialects.map(|it| format!("CC_{}", it.rust_target().replace('-', "_"))).collect();
     format!(
         "the thunk core disagrees with its own fixtures. The fault is callconv's and not yours, unless CFLAGS changed the \
          ABI. Please report the findings above, with this line:\n  callconv {} on {}, with fixtures by {}\n\
-         Until then, build callconv with another compiler in CC_i686_pc_windows_gnu or CC_i686_pc_windows_msvc.",
+         Until then, build callconv with another compiler in {}.",
         env!("CARGO_PKG_VERSION"),
         std::env::consts::OS,
         compilers.join(" and "),
+        variables.join(" or "),
     )
 }
 
@@ -73,7 +77,7 @@ fn options(search: &Search) -> Outcome<Options> {
         time: search.time,
         jobs: search.jobs.jobs.unwrap_or(defaults.jobs),
         shard: search.shard.unwrap_or(Shard::WHOLE),
-        patience: search.patience.timeout.unwrap_or(defaults.patience),
+        timeout: search.time_limit.timeout.unwrap_or(defaults.timeout),
         expectations,
         bless: search.bless,
         most_findings: if search.fail_fast { 1 } else { defaults.most_findings },
@@ -92,7 +96,7 @@ fn keep(
 ) -> Outcome<()> {
     let mut outcomes = vec![write_outputs(suite, report, output)];
     let is_clean = report.findings.is_empty() && report.uncovered.is_empty();
-    let origin = if is_clean { Origin::default() } else { choice.origin(report) };
+    let origin = if is_clean { Origin::default() } else { choice.origin(report, suite.platform) };
     let save = |finding: &Finding| Some(Saved::new(finding.entry()?, origin.clone()));
     outcomes.extend(
         report.findings.iter().chain(&report.uncovered).filter_map(save).map(|it| recent::remember(&it, choice)),
@@ -125,7 +129,7 @@ pub fn replay(replay: Replay) -> Outcome<Printout> {
     };
     let Saved { finding, found_in, .. } = Saved::read(&paths.find(|path| path.is_file()).ok_or_else(unknown)?)?;
 
-    let is_bare = |kind: &String| kind.parse::<callconv_compile::Kind>().is_ok();
+    let is_bare = |name: &String| Toolchain::built_in().iter().any(|toolchain| toolchain.name == *name);
     let compiler = found_in.compiler.filter(is_bare);
     let given = Choice { callee: replay.callee, ..Choice::from(replay.subject) };
     let recent = recent::run_for(&finding.id, &given)?;
@@ -142,10 +146,12 @@ pub fn replay(replay: Replay) -> Outcome<Printout> {
     choice.level = given.level.or(found_in.opt);
 
     let mut options = Options { regressions: vec![finding], ..Options::default() };
-    options.patience = replay.patience.timeout.unwrap_or(options.patience);
+    options.timeout = replay.time_limit.timeout.unwrap_or(options.timeout);
     let unset = recent.iter().flat_map(Recent::search_paths).filter(|(name, _)| std::env::var_os(name).is_none());
-    let mut installation =
-        Installation::with_environment(unset.map(|(name, value)| (name.into(), value.into())).collect())?;
+    let mut installation = Installation::with_environment(
+        choice.platform(None),
+        unset.map(|(name, value)| (name.into(), value.into())).collect(),
+    )?;
     installation.worker.folder =
         recent.as_ref().map(|it| it.folder.clone()).filter(|it| it.is_dir() && !given.names_anything());
     let suite = installation.suite(choice.resolve(&installation, &mut options)?, options);
@@ -162,16 +168,17 @@ pub fn replay(replay: Replay) -> Outcome<Printout> {
 }
 
 pub fn selftest(arguments: &Selftest) -> Outcome<Printout> {
-    let installation = Installation::prepare()?;
+    let choice = Choice { rules: arguments.dialect.map(Rules::from), ..Choice::default() };
+    let installation = Installation::prepare(choice.platform(None))?;
     let mut options = Options { seed: arguments.seed, ..Options::default() };
     options.jobs = arguments.jobs.jobs.unwrap_or(options.jobs);
-    let hand = callconv_fixtures::dialects()
-        .map(|dialect| worker_path(&installation.folder.join(format!("hand_{dialect}.dll"))))
-        .take(1);
-    let drifting = installation.program(&installation.folder.join("callconv-worker.exe"), hand);
+    let Installation { platform, folder, worker } = &installation;
+    let hand =
+        callconv_fixtures::dialects(*platform).map(|it| worker.layer.path(&folder.join(fixtures::library("hand", it))));
+    let drifting = installation.program(&worker.program, hand.take(1));
     let suite = installation.suite(Subject::Core, options);
     let selftest =
-        progress::show_while("drills", || callconv_suite::selftest::run(&suite, &drifting, &arguments.only))?;
+        progress::show_while("faults", || callconv_selftest::driver::run(&suite, &drifting, &arguments.only))?;
     let missed = !selftest.passed();
     Ok(Printout::new(selftest, missed))
 }

@@ -1,18 +1,21 @@
 //! From what the user named to what the suite tests.
 
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use callconv_abi::Platform;
 use callconv_compile::Compiler;
-use callconv_engine::wire::Adapter;
-use callconv_inspect::{FileProblem, outline};
+use callconv_inspect::FileProblem;
+use callconv_protocol::Adapter;
 use callconv_suite::store::Origin;
-use callconv_suite::worker::{Launcher, worker_path};
+use callconv_suite::worker::Launcher;
 use callconv_suite::{Error, Options, Report, Rules, Subject};
 use serde::{Deserialize, Serialize};
 
+use crate::Outcome;
 use crate::arguments::{BaselineChoice, CompilerPair, FfiChoice};
-use crate::installation::Installation;
-use crate::{Outcome, dlls};
+use crate::installation::{self, Installation};
+use crate::libraries::{Format, platform_of};
 
 /// What to test, as the user named it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -70,30 +73,43 @@ impl Choice {
         Some(Self { ffi: Some(baseline?), ffi_arguments, sabotage: baseline_sabotage, ..self.clone() })
     }
 
+    /// The platform that it is on. An adapter's file settles that. Otherwise the dialect does, or that of the known
+    /// failures, or the compiler.
+    pub fn platform(&self, of_known_failures: Option<Rules>) -> Platform {
+        let of_adapter = self.ffi.as_deref().filter(|path| path.is_file()).map(platform_of);
+        let of_rules = self.rules.or(of_known_failures).map(Rules::platform);
+        let default = installation::platforms().next().unwrap_or_default();
+        let mut of_compilers = self.compiler.iter().chain(&self.callee).filter_map(|spec| Compiler::platform_of(spec));
+        of_adapter.or(of_rules).or(of_compilers.next()).unwrap_or(default)
+    }
+
     /// The subject, with `options` completed to match.
     pub fn resolve(&self, installation: &Installation, options: &mut Options) -> Outcome<Subject> {
-        options.compiler = self.compiler.as_deref().map(Compiler::from_spec).transpose()?;
+        let find = |spec: &str| Compiler::from_spec(spec, installation.platform);
+        options.compiler = self.compiler.as_deref().map(find).transpose()?;
         (options.rules, options.level) = (self.rules, self.level.unwrap_or(options.level));
         let sabotage = self.sabotage.clone();
         Ok(match (&self.callee, &self.ffi) {
-            (Some(callee), _) => Subject::Callee(Compiler::from_spec(callee)?),
+            (Some(callee), _) => Subject::Callee(find(callee)?),
             (None, None) if sabotage.is_none() => Subject::Core,
             (None, None) => Subject::Ffi { launcher: installation.worker.clone(), adapter: Adapter::Core, sabotage },
-            (None, Some(path)) if is_program(path)? => {
-                let launcher = Launcher {
-                    name: path.display().to_string(),
-                    ..installation.program(&std::path::absolute(path)?, &self.ffi_arguments)
-                };
-                Subject::Ffi { launcher, adapter: Adapter::Host, sabotage }
-            }
-            (None, Some(path)) if !self.ffi_arguments.is_empty() => {
-                return Err(format!("{} is a DLL, and takes no --ffi-arg", path.display()).into());
-            }
             (None, Some(path)) => {
-                let launcher = Launcher { name: path.display().to_string(), ..installation.worker.clone() };
-                Subject::Ffi { launcher, adapter: Adapter::Dll(worker_path(path)), sabotage }
+                let (mut launcher, adapter) = self.adapter(path, installation)?;
+                launcher.name = path.display().to_string();
+                launcher.environment.extend(search_beside(path, installation.platform)?);
+                Subject::Ffi { launcher, adapter, sabotage }
             }
         })
+    }
+
+    fn adapter(&self, path: &Path, installation: &Installation) -> Outcome<(Launcher, Adapter)> {
+        if is_program(path, installation.platform)? {
+            return Ok((installation.program(&std::path::absolute(path)?, &self.ffi_arguments), Adapter::Host));
+        }
+        if !self.ffi_arguments.is_empty() {
+            return Err(format!("{} is a library, and takes no --ffi-arg", path.display()).into());
+        }
+        Ok((installation.worker.clone(), Adapter::Dll(installation.worker.layer.path(path))))
     }
 
     /// Whether the error is about its adapter.
@@ -103,17 +119,17 @@ impl Choice {
 
     /// Windows does not say which DLL was missing, so this adds it.
     pub fn explain(&self, error: Error) -> Box<dyn std::error::Error + Send + Sync> {
-        let missing =
-            self.ffi.as_deref().filter(|_| matches!(error, Error::Adapter { .. })).and_then(dlls::missing_dependency);
-        match missing {
+        let adapter = self.ffi.as_deref().filter(|_| matches!(error, Error::Adapter { .. }));
+        match adapter.and_then(|path| (Format::of(platform_of(path)).missing_dependency)(path)) {
             Some(missing) => format!("{error}\n{missing}").into(),
             None => error.into(),
         }
     }
 
     /// What a saved finding says about it.
-    pub fn origin(&self, report: &Report) -> Origin {
-        let kind = |spec: &Option<String>| Some(Compiler::from_spec(spec.as_ref()?).ok()?.kind.to_string());
+    pub fn origin(&self, report: &Report, platform: Platform) -> Origin {
+        let kind =
+            |spec: &Option<String>| Some(Compiler::from_spec(spec.as_ref()?, platform).ok()?.toolchain.name.clone());
         Origin {
             ffi: (self.ffi.is_some() || self.sabotage.is_some()).then(|| report.subject.clone()),
             compiler: kind(&self.compiler),
@@ -124,16 +140,25 @@ impl Choice {
     }
 }
 
-fn is_program(path: &Path) -> Outcome<bool> {
-    let is_exe = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("exe"));
-    match outline(path) {
-        Ok(outline) => Ok(!outline.is_dll),
-        Err(callconv_inspect::Error::File { problem: FileProblem::DotNetOnly, .. }) if is_exe => Ok(true),
-        Err(error @ callconv_inspect::Error::File { problem: FileProblem::NotPe(_), .. }) => Err(format!(
-            "{error}\nFor a script, give its 32-bit runtime: --ffi RUNTIME.exe --ffi-arg {}",
-            path.display()
-        )
-        .into()),
-        Err(error) => Err(error.into()),
+fn is_program(path: &Path, platform: Platform) -> Outcome<bool> {
+    let own = platform_of(path);
+    let binary = (Format::of(own).read)(path).map_err(|error| match error.downcast_ref() {
+        Some(callconv_inspect::Error::File { problem: FileProblem::NotPe(_), .. }) => {
+            format!("{error}\nFor a script, give its 32-bit runtime: --ffi RUNTIME --ffi-arg {}", path.display()).into()
+        }
+        _ => error,
+    })?;
+    if own != platform {
+        return Err(format!("{} is for {own}, and this run is on {platform}", path.display()).into());
     }
+    Ok(binary.is_program)
+}
+
+/// The variable that makes the loader look beside the adapter first, as Windows does by itself.
+fn search_beside(adapter: &Path, platform: Platform) -> Outcome<Option<(OsString, OsString)>> {
+    let Some(name) = Format::of(platform).search_variable else { return Ok(None) };
+    let (own, others) = (std::path::absolute(adapter)?.with_file_name(""), std::env::var_os(name));
+    let folders = [own].into_iter().chain(others.iter().flat_map(std::env::split_paths));
+    // A folder with a colon in its name cannot be listed.
+    Ok(std::env::join_paths(folders).ok().map(|folders| (name.into(), folders)))
 }

@@ -4,13 +4,15 @@ use std::fmt;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use callconv_abi::Platform;
 use callconv_suite::store::write_whole;
 use clap::CommandFactory;
 use serde::Serialize;
 
 use crate::arguments::{Arguments, Explain, Inspect};
+use crate::libraries::{Format, require_windows};
 use crate::output::Printout;
-use crate::{Outcome, dlls, installation};
+use crate::{Outcome, installation};
 
 /// More than the parser takes, so that its own limit is the one that is reported.
 const MOST_INPUT_BYTES: u64 = 64 << 20;
@@ -22,11 +24,19 @@ pub fn explain(explain: &Explain) -> Outcome<Printout> {
         std::io::stdin().take(MOST_INPUT_BYTES).read_to_end(&mut bytes)?;
         text = String::from_utf8_lossy(&bytes).into_owned();
     }
-    Ok(Printout::new(callconv_abi::explain(&callconv_abi::parse(&text)?, explain.rules.dialect), false))
+    Ok(Printout::new(
+        callconv_abi::explain(&callconv_abi::parse_on(explain.dialect.platform(), &text)?, explain.dialect),
+        false,
+    ))
 }
 
 pub fn inspect(inspect: &Inspect) -> Outcome<Printout> {
-    let path = if inspect.dll.exists() { inspect.dll.clone() } else { dlls::locate(&inspect.dll.to_string_lossy()) };
+    require_windows("inspect", &inspect.dll)?;
+    let path = if inspect.dll.exists() {
+        inspect.dll.clone()
+    } else {
+        (Format::of(Platform::Windows).locate)(&inspect.dll.to_string_lossy())
+    };
     Ok(Printout::new(callconv_inspect::inspect(&path)?.select(&inspect.exports)?, false))
 }
 
@@ -43,7 +53,8 @@ impl fmt::Display for Written {
 
 pub fn fixtures(folder: &Path) -> Outcome<Printout> {
     static HEADER: (&str, &[u8]) = ("callconv.h", include_bytes!("../include/callconv.h"));
-    let core = installation::files().filter(|(name, _)| *name == installation::CORE_DLL);
+    let core =
+        installation::platforms().filter_map(|platform| installation::embedded(&installation::core_library(platform)));
     let write = |(name, bytes): &(&str, &[u8])| write_whole(&folder.join(name), bytes).map(|()| folder.join(name));
     let files = callconv_fixtures::FILES.iter().chain(core).chain([&HEADER]).map(write).collect::<Result<_, _>>()?;
     Ok(Printout::new(Written { files }, false))

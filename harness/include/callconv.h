@@ -1,5 +1,6 @@
-/* The interface between callconv and an FFI written in C. Build a 32-bit DLL that defines callconv_describe and
- * the jobs that it declares, then run `callconv run --ffi your.dll`. docs/adapters.md has the details. */
+/* The interface between callconv and an FFI written in C. Build a 32-bit DLL or shared object that defines
+ * callconv_describe and the jobs that it declares, then run `callconv run --ffi your.dll`. docs/adapters.md has the
+ * details. No number in this file ever changes, and an adapter is given only what it has declared. */
 #ifndef CALLCONV_H
 #define CALLCONV_H
 
@@ -8,29 +9,41 @@
 /* The first line of every description. It is the version of this header. */
 #define CALLCONV_VERSION_LINE "callconv 1\n"
 
-#ifdef __cplusplus
-#define CALLCONV_EXPORT extern "C" __declspec(dllexport)
+#ifdef _WIN32
+#define CALLCONV_VISIBLE __declspec(dllexport)
 #else
-#define CALLCONV_EXPORT __declspec(dllexport)
+#define CALLCONV_VISIBLE __attribute__((visibility("default")))
+#ifndef __cdecl
+#define __cdecl __attribute__((cdecl))
+#endif
+#endif
+
+#ifdef __cplusplus
+#define CALLCONV_EXPORT extern "C" CALLCONV_VISIBLE
+#else
+#define CALLCONV_EXPORT CALLCONV_VISIBLE
 #endif
 
 enum callconv_kind {
-    CALLCONV_INT32, CALLCONV_UINT32, CALLCONV_POINTER, CALLCONV_ENUM,
-    CALLCONV_INT16, CALLCONV_UINT16, CALLCONV_INT8, CALLCONV_UINT8, CALLCONV_BOOL,
-    CALLCONV_FLOAT, CALLCONV_DOUBLE, CALLCONV_INT64, CALLCONV_UINT64,
-    CALLCONV_LONG_DOUBLE, /* its size is 12 in the gnu dialect and 8 in the msvc one */
-    CALLCONV_M128, CALLCONV_STRUCT, CALLCONV_UNION
+    CALLCONV_INT32 = 0, CALLCONV_UINT32 = 1, CALLCONV_POINTER = 2, CALLCONV_ENUM = 3,
+    CALLCONV_INT16 = 4, CALLCONV_UINT16 = 5, CALLCONV_INT8 = 6, CALLCONV_UINT8 = 7, CALLCONV_BOOL = 8,
+    CALLCONV_FLOAT = 9, CALLCONV_DOUBLE = 10, CALLCONV_INT64 = 11, CALLCONV_UINT64 = 12,
+    CALLCONV_LONG_DOUBLE = 13, /* its size is 8 in the msvc dialect, and otherwise 12 */
+    CALLCONV_M128 = 14, CALLCONV_STRUCT = 15, CALLCONV_UNION = 16
 };
 
-enum callconv_convention { CALLCONV_CDECL, CALLCONV_STDCALL, CALLCONV_FASTCALL, CALLCONV_THISCALL, CALLCONV_VECTORCALL };
+enum callconv_convention {
+    CALLCONV_CDECL = 0, CALLCONV_STDCALL = 1, CALLCONV_FASTCALL = 2, CALLCONV_THISCALL = 3, CALLCONV_VECTORCALL = 4,
+    CALLCONV_REGPARM1 = 5, CALLCONV_REGPARM2 = 6, CALLCONV_REGPARM3 = 7
+};
 
-enum callconv_dialect { CALLCONV_GNU, CALLCONV_MSVC };
+enum callconv_dialect { CALLCONV_GNU = 0, CALLCONV_MSVC = 1, CALLCONV_SYSV = 2 };
 
 /* What a job returns. With the last two, set request->message. */
 enum callconv_status {
-    CALLCONV_DONE,
-    CALLCONV_DECLINED, /* the FFI does not support this case; it is counted, and is not a finding */
-    CALLCONV_ERROR     /* the FFI reported an error */
+    CALLCONV_DONE = 0,
+    CALLCONV_DECLINED = 1, /* the FFI does not support this case; it is counted, and is not a finding */
+    CALLCONV_ERROR = 2     /* the FFI reported an error */
 };
 
 typedef struct callconv_member {
@@ -72,7 +85,7 @@ typedef struct callconv_request {
     callconv_code target; /* for callconv_lookup: out */
     void **arguments;     /* an aligned pointer to each value; the array is yours to change */
     void *result;         /* aligned room for the result: its size, or what your `room` line asks for */
-    unsigned last_error;  /* out, if you declared last-error */
+    unsigned last_error;  /* out, if you declared last-error: GetLastError(), or errno on Linux */
 
     /* callconv_callback */
     void (__cdecl *handle)(struct callconv_request *request, void *const *arguments, void *result);
@@ -85,6 +98,9 @@ typedef struct callconv_request {
     /* callconv_call: 1, unless you declared reuse. Prepare the call once and make it this many times. Read the
      * arguments afresh and store the result each time. */
     unsigned repeat;
+
+    /* callconv_lookup: the same path as library, in UTF-8, as dlopen takes it */
+    const char *library_path;
 } callconv_request;
 
 /* Says what the FFI supports, for example:

@@ -63,7 +63,7 @@ fn a_bad_description_is_explained(sandbox: Sandbox, #[case] description: &str, #
 #[case::babble("babble", "77, which is no callconv_status")]
 #[case::decline("decline", "every case was declined (out of habit)")]
 fn a_dll_that_does_no_job_gets_no_verdict(sandbox: Sandbox, #[case] habit: &str, #[case] cause: &str) {
-    sandbox.build_adapter(habit);
+    sandbox.build_adapter(around);
     sandbox.run("run --ffi adapter.dll --cases 15").refuses(cause);
 }
 

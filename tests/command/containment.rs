@@ -6,7 +6,7 @@ use rstest::rstest;
 use crate::sandbox::{Runnable, Sandbox, assert_holds, sandbox};
 
 fn hints_of_the_crash(sandbox: &Sandbox, habit: &str) -> String {
-    sandbox.build_adapter(habit);
+    sandbox.build_adapter(around);
     let mut command = sandbox.command("run --ffi adapter.dll --cases 20 --format json");
     let report = command.env("DESCRIPTION", "callconv 1\ndialect msvc\ncalls cdecl").ran().exits(1).report();
     let [finding] = &report.findings[..] else { panic!("{report}") };

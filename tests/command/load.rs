@@ -17,7 +17,7 @@ use crate::sandbox::{DOUBLE_FAULT, DOUBLE_ID, Ran, Runnable, Sandbox, ids, sandb
 #[case::block("block", Check::Hang)]
 #[case::flood_for_ever("flood_for_ever", Check::Hang)]
 fn failing_on_every_call_is_one_finding(sandbox: Sandbox, #[case] habit: &str, #[case] check: Check) {
-    sandbox.build_adapter(habit);
+    sandbox.build_adapter(around);
     let mut command = sandbox.command("run --ffi adapter.dll --cases 3000 --timeout 200ms --format json");
     let report = command.env("DESCRIPTION", "callconv 1\ndialect msvc\ncalls cdecl stdcall").ran().exits(1).report();
     let findings: Vec<_> = report.findings.iter().map(|finding| (finding.check, finding.direction)).collect();

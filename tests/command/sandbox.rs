@@ -6,7 +6,8 @@ use std::path::{PathBuf, absolute};
 use std::process::{Command, Output};
 use std::sync::LazyLock;
 
-use callconv_compile::{Compiler, Kind};
+use callconv_abi::Platform;
+use callconv_compile::Compiler;
 use callconv_suite::Report;
 use rstest::fixture;
 use serde_json::Value;
@@ -115,14 +116,15 @@ impl Sandbox {
     /// Builds `adapters/NAME.c` with MinGW, or else with cl. The flags are gcc's.
     pub fn compile(&self, name: &str, flags: &str) {
         static COMPILER: LazyLock<Compiler> =
-            LazyLock::new(|| Compiler::find(Kind::Gcc).or_else(|_| Compiler::find(Kind::Cl)).unwrap());
-        let flags = match COMPILER.kind {
-            Kind::Cl => flags.replace("-shared", "-LD").replace("-o ", "-Fe").replace(" plain.dll", " plain.lib"),
-            _ => format!("-Wall -Wextra {flags}"),
+            LazyLock::new(|| ["gcc", "cl"].iter().find_map(|it| Compiler::from_spec(it, Platform::Windows).ok()).unwrap());
+        let is_cl = COMPILER.toolchain.is_like_cl();
+        let flags = match is_cl {
+            true => flags.replace("-shared", "-LD").replace("-o ", "-Fe").replace(" plain.dll", " plain.lib"),
+            false => format!("-Wall -Wextra {flags}"),
         };
         let mut command = COMPILER.command();
         command.current_dir(self.folder.path()).arg("-I").arg(source("harness/include"));
-        command.args(option_env!("CALLCONV_DENY_WARNINGS").filter(|_| COMPILER.kind == Kind::Gcc).map(|_| "-Werror"));
+        command.args(option_env!("CALLCONV_DENY_WARNINGS").filter(|_| !is_cl).map(|_| "-Werror"));
         command.arg(source(&format!("tests/command/adapters/{name}.c"))).args(flags.split(' '));
         COMPILER.run(&mut command).unwrap();
     }

@@ -147,7 +147,7 @@ fn an_adapter_that_needs_more_room_is_told_which_word_to_add(
     #[case] habit: &str,
     #[case] word: &str,
 ) {
-    sandbox.build_adapter(habit);
+    sandbox.build_adapter(around);
     let run = |more: &str| {
         let mut command = sandbox.command("run --ffi adapter.dll --cases 1000");
         command.env("DESCRIPTION", format!("callconv 1\ncalls cdecl\n{more}")).ran()

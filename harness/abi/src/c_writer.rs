@@ -3,13 +3,7 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
-use crate::{Extent, Record, Scalar, Signature, Step, Type};
-
-/// The name of the member or argument at `index`: `a` to `z`, then `a1` and so on.
-pub fn member_name(index: usize) -> String {
-    let letter = char::from(b'a' + (index % 26) as u8);
-    if index < 26 { letter.to_string() } else { format!("{letter}{}", index / 26) }
-}
+use crate::{Extent, Record, Scalar, Signature, Step, Type, member_name};
 
 impl Step {
     /// A path as C writes it after a value's name, such as `.b[2].a`.
@@ -156,7 +150,7 @@ impl Signature {
     /// The arguments that this call passes through `...` follow the dots in a `passing:` comment.
     pub fn prototype(&self) -> String {
         let mut writer = CWriter::new("S", CForm::OneLine);
-        let head = writer.declare(self.result.as_ref(), &format!("__{} f", self.convention));
+        let head = writer.declare(self.result.as_ref(), &format!("{} f", self.convention.keyword()));
         let mut parameters = writer.parameters(self);
         if let Some(fixed) = self.fixed.filter(|fixed| *fixed < self.arguments.len()) {
             let passed = writer.declare_arguments(self, fixed..self.arguments.len());

@@ -2,30 +2,82 @@
 
 use std::fmt;
 
-use crate::{Rule, Slot};
+use crate::{Dialect, Rule, Slot};
 
-/// A calling convention.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(rename_all = "lowercase"))]
-pub enum Convention {
-    /// Everything on the stack; the caller pops.
-    Cdecl,
-    /// Everything on the stack; the callee pops.
-    Stdcall,
-    /// Two small integers in ECX and EDX; the callee pops.
-    Fastcall,
-    /// `this` in ECX; the callee pops.
-    Thiscall,
-    /// fastcall, with floating-point values in XMM0 to XMM5. Only the msvc dialect has it.
-    Vectorcall,
+/// Hands the table of conventions to another macro. That is how each gets its word in an adapter's description too.
+#[macro_export]
+#[doc(hidden)]
+macro_rules! conventions {
+    ($then:ident) => {
+        $then! {
+            /// Everything on the stack; the caller pops.
+            Cdecl "cdecl" Row { number: 0, attributes: &["cdecl"], ..ON_THE_STACK };
+
+            /// Everything on the stack; the callee pops.
+            Stdcall "stdcall" Row {
+                number: 1,
+                attributes: &["stdcall"],
+                cleanup_rule: Rule::CleanupStdcall,
+                symbol_separator: Some("@"),
+                ..ON_THE_STACK
+            };
+
+            /// Two small integers in ECX and EDX; the callee pops.
+            Fastcall "fastcall" Row { number: 2, attributes: &["fastcall"], ..LIKE_FASTCALL };
+
+            /// `this` in ECX; the callee pops.
+            Thiscall "thiscall" Row {
+                number: 3,
+                attributes: &["thiscall"],
+                registers: &[Slot::Ecx],
+                register_rule: Some(Rule::ThiscallThis),
+                cleanup_rule: Rule::CleanupRegisterConventions,
+                ..ON_THE_STACK
+            };
+
+            /// fastcall, with floating-point values in XMM0 to XMM5.
+            Vectorcall "vectorcall" Row {
+                number: 4,
+                attributes: &["vectorcall"],
+                dialects: &[Dialect::Msvc],
+                is_rare: true,
+                xmm_count: 6,
+                floats_in_xmm: true,
+                symbol_prefix: "",
+                symbol_separator: Some("@@"),
+                ..LIKE_FASTCALL
+            };
+
+            /// One word in EAX; the caller pops.
+            Regparm1 "regparm1" Row { number: 5, attributes: &["regparm(1)"], registers: &[Slot::Eax], ..LIKE_REGPARM };
+
+            /// Two words in EAX and EDX; the caller pops.
+            Regparm2 "regparm2" Row {
+                number: 6,
+                attributes: &["regparm(2)"],
+                registers: &[Slot::Eax, Slot::Edx],
+                ..LIKE_REGPARM
+            };
+
+            /// Three words in EAX, EDX and ECX; the caller pops.
+            Regparm3 "regparm3" Row { number: 7, attributes: &["regparm(3)"], ..LIKE_REGPARM };
+        }
+    };
 }
 
 /// What a convention is.
-pub(crate) struct ConventionRow {
-    name: &'static str,
+pub(crate) struct Row {
+    /// Its value in `callconv.h`, which never changes.
+    number: u32,
+    /// The attributes of GCC's and clang's that together select it.
+    attributes: &'static [&'static str],
+    /// The dialects that have it.
+    dialects: &'static [Dialect],
+    /// Whether a guess at a function's convention names it only where no usual one fits.
+    pub(crate) is_rare: bool,
     /// The integer registers, in the order in which they are handed out.
     pub(crate) registers: &'static [Slot],
-    /// The rule that hands them out.
+    /// The rule that hands them out. It also decides what wide values, structs and the hidden pointer do with them.
     pub(crate) register_rule: Option<Rule>,
     /// How many XMM registers take arguments.
     pub(crate) xmm_count: u32,
@@ -33,14 +85,17 @@ pub(crate) struct ConventionRow {
     pub(crate) floats_in_xmm: bool,
     /// The rule that says who pops.
     pub(crate) cleanup_rule: Rule,
-    /// What comes before a C function's name in its symbol.
+    /// What comes before a C function's name in its symbol, in a dialect that decorates names.
     pub(crate) symbol_prefix: &'static str,
     /// What comes between the name and the bytes of the arguments, if the symbol has those.
     pub(crate) symbol_separator: Option<&'static str>,
 }
 
-const CDECL: ConventionRow = ConventionRow {
-    name: "cdecl",
+const ON_THE_STACK: Row = Row {
+    number: u32::MAX,
+    attributes: &[],
+    dialects: &[Dialect::Gnu, Dialect::Msvc, Dialect::Sysv],
+    is_rare: false,
     registers: &[],
     register_rule: None,
     xmm_count: 3,
@@ -49,45 +104,99 @@ const CDECL: ConventionRow = ConventionRow {
     symbol_prefix: "_",
     symbol_separator: None,
 };
-const STDCALL: ConventionRow =
-    ConventionRow { name: "stdcall", cleanup_rule: Rule::CleanupStdcall, symbol_separator: Some("@"), ..CDECL };
-const FASTCALL: ConventionRow = ConventionRow {
-    name: "fastcall",
+
+const LIKE_FASTCALL: Row = Row {
     registers: &[Slot::Ecx, Slot::Edx],
     register_rule: Some(Rule::FastcallRegisters),
     cleanup_rule: Rule::CleanupRegisterConventions,
     symbol_prefix: "@",
-    ..STDCALL
+    symbol_separator: Some("@"),
+    ..ON_THE_STACK
 };
-const THISCALL: ConventionRow = ConventionRow {
-    name: "thiscall",
-    registers: &[Slot::Ecx],
-    register_rule: Some(Rule::ThiscallThis),
-    cleanup_rule: Rule::CleanupRegisterConventions,
-    ..CDECL
+
+const LIKE_REGPARM: Row = Row {
+    dialects: &[Dialect::Sysv],
+    is_rare: true,
+    registers: &[Slot::Eax, Slot::Edx, Slot::Ecx],
+    register_rule: Some(Rule::RegparmRegisters),
+    ..ON_THE_STACK
 };
-const VECTORCALL: ConventionRow = ConventionRow {
-    name: "vectorcall",
-    xmm_count: 6,
-    floats_in_xmm: true,
-    symbol_prefix: "",
-    symbol_separator: Some("@@"),
-    ..FASTCALL
-};
+
+macro_rules! define {
+    ($($(#[$doc:meta])* $variant:ident $name:literal $row:expr;)*) => {
+        /// A calling convention.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+        pub enum Convention {
+            $($(#[$doc])* #[cfg_attr(feature = "serde", serde(rename = $name))] $variant,)*
+        }
+
+        impl Convention {
+            /// Every convention, simplest first.
+            pub const ALL: [Self; [$($name),*].len()] = [$(Self::$variant),*];
+
+            /// Its name in options, files and reports.
+            pub fn name(self) -> &'static str {
+                [$($name),*][self as usize]
+            }
+
+            #[inline]
+            pub(crate) fn row(self) -> &'static Row {
+                static ROWS: [Row; Convention::ALL.len()] = [$($row),*];
+                &ROWS[self as usize]
+            }
+        }
+    };
+}
+
+conventions!(define);
 
 impl Convention {
-    /// Every convention, simplest first.
-    pub const ALL: [Self; 5] = [Self::Cdecl, Self::Stdcall, Self::Fastcall, Self::Thiscall, Self::Vectorcall];
-
-    #[inline]
-    pub(crate) fn row(self) -> &'static ConventionRow {
-        static ROWS: [ConventionRow; Convention::ALL.len()] = [CDECL, STDCALL, FASTCALL, THISCALL, VECTORCALL];
-        &ROWS[self as usize]
+    /// Its value in `callconv.h`.
+    pub fn number(self) -> u32 {
+        self.row().number
     }
 
-    /// Its name, which is its C keyword without the two underscores.
-    pub fn name(self) -> &'static str {
-        self.row().name
+    /// Whether the dialect has it.
+    #[inline]
+    pub fn is_in(self, dialect: Dialect) -> bool {
+        self.row().dialects.contains(&dialect)
+    }
+
+    /// The conventions of a dialect, simplest first.
+    pub fn all_in(dialect: Dialect) -> impl Iterator<Item = Self> + Clone {
+        Self::ALL.into_iter().filter(move |convention| convention.is_in(dialect))
+    }
+
+    /// The integer registers that take its arguments, in order.
+    pub fn registers(self) -> &'static [Slot] {
+        self.row().registers
+    }
+
+    /// How C names it, such as `__stdcall` or `__attribute__((regparm(3)))`.
+    pub fn keyword(self) -> String {
+        match self.row().attributes {
+            [only] if *only == self.name() => format!("__{only}"),
+            attributes => format!("__attribute__(({}))", attributes.join(", ")),
+        }
+    }
+
+    /// The convention that just these attributes select, in any order.
+    pub(crate) fn with_attributes(attributes: &[&str]) -> Option<Self> {
+        let all_in = |some: &[&str], more: &[&str]| some.iter().all(|attribute| more.contains(attribute));
+        Self::ALL
+            .into_iter()
+            .find(|it| all_in(it.row().attributes, attributes) && all_in(attributes, it.row().attributes))
+    }
+
+    /// The convention of a function that is declared as both. cdecl adds nothing to one in which the caller pops anyway.
+    pub(crate) fn combined_with(self, other: Self) -> Option<Self> {
+        let rows = [self.row(), other.row()];
+        let mut attributes = rows.map(|row| row.attributes).concat();
+        if self != other && rows.iter().all(|row| row.cleanup_rule == Rule::CleanupCdecl) {
+            attributes.retain(|attribute| *attribute != Self::Cdecl.name());
+        }
+        Self::with_attributes(&attributes)
     }
 }
 

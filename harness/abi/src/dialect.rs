@@ -1,56 +1,74 @@
 //! The ABIs of 32-bit x86. Each is a row here, and a column of the table of rules.
 
 use std::fmt;
-use std::sync::LazyLock;
+use std::str::FromStr;
 
-use crate::{Answer, Answers, RuleSet};
+use crate::Platform;
 
-/// Whose rules apply. The two agree on scalars and differ on aggregates.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(rename_all = "lowercase"))]
-pub enum Dialect {
+macro_rules! dialects {
+    ($($(#[$doc:meta])* $variant:ident $name:literal $row:expr;)*) => {
+        /// Whose rules apply.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+        pub enum Dialect {
+            $($(#[$doc])* #[cfg_attr(feature = "serde", serde(rename = $name))] $variant,)*
+        }
+
+        impl Dialect {
+            /// Every dialect.
+            pub const ALL: [Self; [$($name),*].len()] = [$(Self::$variant),*];
+
+            /// Its name in options and files.
+            pub fn name(self) -> &'static str {
+                [$($name),*][self as usize]
+            }
+
+            #[inline]
+            fn row(self) -> &'static Row {
+                static ROWS: [Row; Dialect::ALL.len()] = [$($row),*];
+                &ROWS[self as usize]
+            }
+        }
+    };
+}
+
+struct Row {
+    /// Its value in `callconv.h`, which never changes.
+    number: u32,
+    platform: Platform,
+    /// What Rust and the `cc` crate call it.
+    rust_target: &'static str,
+}
+
+dialects! {
     /// What MinGW GCC does.
-    Gnu,
+    Gnu "gnu" Row { number: 0, platform: Platform::Windows, rust_target: "i686-pc-windows-gnu" };
     /// Microsoft's ABI.
-    Msvc,
+    Msvc "msvc" Row { number: 1, platform: Platform::Windows, rust_target: "i686-pc-windows-msvc" };
+    /// The System V ABI for i386, as GCC has it on Linux.
+    Sysv "sysv" Row { number: 2, platform: Platform::Linux, rust_target: "i686-unknown-linux-gnu" };
 }
 
 impl Dialect {
-    /// Both dialects.
-    pub const ALL: [Self; 2] = [Self::Gnu, Self::Msvc];
-
-    /// `gnu` or `msvc`.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Gnu => "gnu",
-            Self::Msvc => "msvc",
-        }
+    /// Its value in `callconv.h`.
+    pub fn number(self) -> u32 {
+        self.row().number
     }
 
-    /// The dialect that this is not.
-    pub fn other(self) -> Self {
-        match self {
-            Self::Gnu => Self::Msvc,
-            Self::Msvc => Self::Gnu,
-        }
-    }
-
-    /// Its answers to the rules.
+    /// The system that its code runs on.
     #[inline]
-    pub fn abi(self) -> Abi {
-        static ABIS: LazyLock<[Abi; Dialect::ALL.len()]> = LazyLock::new(|| {
-            Dialect::ALL.map(|dialect| {
-                let answers = RuleSet::all().iter().filter_map(|rule| rule.ruling(dialect)?.answer).collect();
-                Abi { dialect, answers }
-            })
-        });
-        ABIS[self as usize]
+    pub fn platform(self) -> Platform {
+        self.row().platform
     }
 
-    /// Whether it gives this answer.
-    #[inline]
-    pub fn follows(self, answer: Answer) -> bool {
-        self.abi().follows(answer)
+    /// What Rust and the `cc` crate call its target.
+    pub fn rust_target(self) -> &'static str {
+        self.row().rust_target
+    }
+
+    /// The dialects of a platform.
+    pub fn all_on(platform: Platform) -> impl DoubleEndedIterator<Item = Self> + Clone {
+        Self::ALL.into_iter().filter(move |dialect| dialect.platform() == platform)
     }
 }
 
@@ -60,36 +78,11 @@ impl fmt::Display for Dialect {
     }
 }
 
-/// A dialect's answers to the rules, some of which may have been replaced. Types keep the dialect's own layout.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Abi {
-    /// The dialect that it started from.
-    pub dialect: Dialect,
-    answers: Answers,
-}
+impl FromStr for Dialect {
+    type Err = String;
 
-impl Abi {
-    /// Whether it gives this answer.
-    #[inline]
-    pub fn follows(self, answer: Answer) -> bool {
-        self.answers.contains(answer)
-    }
-
-    /// With these answers in place of its own to the same rules.
-    #[must_use]
-    #[inline]
-    pub fn with(self, others: Answers) -> Self {
-        if others.is_empty() {
-            return self;
-        }
-        let replaced: RuleSet = others.iter().map(Answer::rule).collect();
-        let kept: Answers = self.answers.iter().filter(|own| !replaced.contains(own.rule())).collect();
-        Self { answers: kept | others, ..self }
-    }
-}
-
-impl From<Dialect> for Abi {
-    fn from(dialect: Dialect) -> Self {
-        dialect.abi()
+    fn from_str(name: &str) -> Result<Self, String> {
+        let unknown = || format!("`{name:.40}` is not a dialect; use {}", Self::ALL.map(Self::name).join(", "));
+        Self::ALL.into_iter().find(|dialect| dialect.name() == name).ok_or_else(unknown)
     }
 }

@@ -147,7 +147,7 @@ fn notes(prototype: &Prototype, dialect: Dialect, placement: &Placement) -> Vec<
     if fixed.is_some() && *convention != Convention::Cdecl {
         notes.push(format!("A variadic function is cdecl, not {convention}: only the caller knows how much to pop."));
     } else if fixed.is_none() && !method && !prototype.convention_is_written {
-        notes.push("No convention is written, so it is cdecl. Microsoft's pages leave out WINAPI: add it.".to_owned());
+        notes.extend(dialect.platform().row().note_on_the_default.map(str::to_owned));
     }
     if *fixed == Some(signature.arguments.len()) {
         notes.push("To place the further arguments too, write `... /* passing: int a, double b */`.".to_owned());
@@ -162,13 +162,14 @@ fn notes(prototype: &Prototype, dialect: Dialect, placement: &Placement) -> Vec<
         let source = rule.ruling(dialect).map_or("", |ruling| ruling.source);
         notes.push(format!("The rule {rule} is what clang does, and is disputed: {source}."));
     }
-    notes.extend(other_dialect(prototype, dialect, placement));
+    let others = Dialect::all_on(dialect.platform()).filter(|other| *other != dialect);
+    notes.extend(others.filter_map(|other| difference_in(other, prototype, dialect, placement)));
     notes
 }
 
-/// What the other dialect does differently, if anything.
-fn other_dialect(prototype: &Prototype, dialect: Dialect, here: &Placement) -> Option<String> {
-    let (signature, other) = (&prototype.signature, dialect.other());
+/// What the `other` dialect does differently, if anything.
+fn difference_in(other: Dialect, prototype: &Prototype, dialect: Dialect, here: &Placement) -> Option<String> {
+    let signature = &prototype.signature;
     if let Some(reason) = signature.unpromised(other) {
         let is_news = signature.unpromised(dialect).is_none();
         return is_news.then(|| format!("The {other} dialect promises nothing here: {reason}."));
@@ -182,7 +183,7 @@ fn other_dialect(prototype: &Prototype, dialect: Dialect, here: &Placement) -> O
     if there.popped != here.popped {
         changes.push(format!("the callee pops {} bytes", there.popped));
     }
-    if changes.is_empty() && signature.unpromised(dialect).is_none() && !signature.is_common() {
+    if changes.is_empty() && signature.unpromised(dialect).is_none() && !signature.is_alike_in(dialect, other) {
         changes.push("a type has another size or layout".to_owned());
     }
     (!changes.is_empty()).then(|| format!("The {other} dialect differs: {}.", changes.join(", ")))
@@ -243,6 +244,13 @@ impl fmt::Display for Explanation {
         match (self.popped, self.stack_bytes) {
             (0, 0) => write!(f, "Cleanup  there is nothing to pop (ret)")?,
             (0, bytes) => write!(f, "Cleanup  the caller pops {bytes} bytes (ret, then add esp, {bytes})")?,
+            (popped, bytes) if popped < bytes => {
+                let rest = bytes - popped;
+                write!(
+                    f,
+                    "Cleanup  the callee pops {popped} bytes, and the caller {rest} (ret {popped}, then add esp, {rest})"
+                )?
+            }
             (bytes, _) => write!(f, "Cleanup  the callee pops {bytes} bytes (ret {bytes})")?,
         }
         match self.symbol.as_ref().zip(self.export_name.as_ref()) {

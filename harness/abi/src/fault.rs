@@ -124,9 +124,17 @@ impl Fault {
         fault.with_detail(observed as i32 - expected as i32)
     }
 
-    /// An unhandled exception with this code.
+    /// An unhandled exception with this code, or a signal with this number. No exception has so small a code.
     pub fn crash(code: u32) -> Self {
+        const IS_AN_OVERFLOW: u32 = 0x100;
+        let crashed = |name: &str| Self::new(Check::Crash, "the call must return", format!("it crashed with {name}"));
         let name = match code {
+            4 => return crashed("an illegal instruction (SIGILL)"),
+            5 => return crashed("a breakpoint (SIGTRAP)"),
+            7 => return crashed("a bus error (SIGBUS)"),
+            8 => return crashed("an arithmetic exception (SIGFPE)"),
+            11 => return crashed("an access violation (SIGSEGV)"),
+            _ if code == IS_AN_OVERFLOW | 11 => return crashed("a stack overflow (SIGSEGV)"),
             0xC000_0005 => "an access violation",
             0xC000_00FD => "a stack overflow",
             0xC000_001D => "an illegal instruction",
@@ -138,7 +146,7 @@ impl Fault {
             0xE06D_7363 => "an uncaught C++ exception",
             _ => "an exception",
         };
-        Self::new(Check::Crash, "the call must return", format!("it crashed with {name} ({code:#010X})"))
+        crashed(&format!("{name} ({code:#010X})"))
     }
 }
 

@@ -1,10 +1,10 @@
-//! The model of 32-bit Windows calling conventions. It is pure and runs on any host.
+//! The model of 32-bit x86 calling conventions. It is pure and runs on any host.
 //!
 //! | Layer | Items |
 //! |---|---|
 //! | What is passed | [`Scalar`], [`Record`], [`Type`], and their memory layout as [`Leaf`] fields |
 //! | To what | [`Signature`], [`Convention`] |
-//! | Where it goes | [`Placement`], computed for a [`Dialect`] |
+//! | Where it goes | [`Placement`], computed for a [`Dialect`] of a [`Platform`] |
 //! | Why | [`Rule`], and the [`Answer`]s that an [`Abi`] gives |
 //! | Under which name | [`Signature::symbol`], [`Signature::export_names`] |
 //! | As C text | [`CWriter`] and [`Signature::prototype`] |
@@ -25,28 +25,31 @@ mod c_writer;
 mod convention;
 mod decoration;
 mod dialect;
+mod examples;
 mod explain;
 mod fault;
-mod layout;
+mod leaves;
 mod location;
 mod mismatch;
 mod parse;
 mod placement;
+mod platform;
 mod promises;
 mod rules;
 mod shapes;
 mod signature;
 mod types;
 
-pub use c_writer::{CForm, CWriter, member_name};
+pub use c_writer::{CForm, CWriter};
 pub use convention::Convention;
-pub use dialect::{Abi, Dialect};
+pub use dialect::Dialect;
 pub use explain::{ExplainedValue, Explanation, explain};
 pub use fault::{Check, Fault};
-pub use layout::{Layout, Leaf, Step};
+pub use leaves::{Leaf, Step};
 pub use location::{Location, Return, Slot};
-pub use parse::{Field, FunctionShape, Opaque, Parameter, ParseError, Prototype, RecordShape, Shape, parse};
+pub use parse::{Field, FunctionShape, Opaque, Parameter, ParseError, Prototype, RecordShape, Shape, parse, parse_on};
 pub use placement::Placement;
-pub use rules::{Answer, Answers, Evidence, Rule, RuleSet, Ruling, Topic};
-pub use signature::Signature;
-pub use types::{Extent, Member, Record, RecordKind, Scalar, Type};
+pub use platform::Platform;
+pub use rules::{Abi, Answer, Answers, Evidence, Rule, RuleSet, Ruling, Topic};
+pub use signature::{Signature, member_name};
+pub use types::{Extent, Layout, Member, Record, RecordKind, Scalar, Type};

@@ -7,6 +7,8 @@ use crate::Scalar;
 /// Where a word goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Slot {
+    /// EAX
+    Eax,
     /// ECX
     Ecx,
     /// EDX
@@ -15,11 +17,23 @@ pub enum Slot {
     Stack(u32),
 }
 
+impl Slot {
+    /// The integer registers that can take arguments, in the order in which one value fills several.
+    pub const REGISTERS: [Self; 3] = [Self::Eax, Self::Edx, Self::Ecx];
+}
+
 /// Where an argument goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Location {
     /// The value itself, starting in this slot.
     Value(Slot),
+    /// The words of the value in several of [`Slot::REGISTERS`], the lowest first.
+    Registers {
+        /// The first register.
+        first: Slot,
+        /// How many registers.
+        count: u32,
+    },
     /// A pointer to an aligned copy, which the callee may change.
     Pointer(Slot),
     /// Equal parts of the value in consecutive XMM registers.
@@ -29,6 +43,18 @@ pub enum Location {
         /// How many registers.
         count: u32,
     },
+}
+
+impl Location {
+    /// The integer registers that it takes.
+    pub fn registers(self) -> impl Iterator<Item = Slot> {
+        let (first, count) = match self {
+            Self::Value(slot) | Self::Pointer(slot) => (Some(slot), 1),
+            Self::Registers { first, count } => (Some(first), count),
+            Self::Xmm { .. } => (None, 0),
+        };
+        Slot::REGISTERS.into_iter().skip_while(move |register| Some(*register) != first).take(count as usize)
+    }
 }
 
 /// How a result comes back.
@@ -51,6 +77,7 @@ pub enum Return {
 impl fmt::Display for Slot {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
+            Self::Eax => f.write_str("EAX"),
             Self::Ecx => f.write_str("ECX"),
             Self::Edx => f.write_str("EDX"),
             Self::Stack(offset) => write!(f, "[esp+{}]", offset + 4),
@@ -62,6 +89,9 @@ impl fmt::Display for Location {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self::Value(slot) => slot.fmt(f),
+            Self::Registers { .. } => {
+                f.write_str(&self.registers().map(|it| it.to_string()).collect::<Vec<_>>().join("+"))
+            }
             Self::Pointer(slot) => write!(f, "by pointer in {slot}"),
             Self::Xmm { first, count } => {
                 let names: Vec<String> = (first..first + count).map(|number| format!("XMM{number}")).collect();

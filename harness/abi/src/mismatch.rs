@@ -11,10 +11,9 @@ impl Signature {
             let is_usual = *convention != Convention::Thiscall || free_of_dots.unpromised(dialect).is_none();
             is_usual && i64::from(free_of_dots.place(dialect).popped) == i64::from(popped)
         };
-        let mut fitting: Vec<Convention> = Convention::ALL.into_iter().filter(pops).collect();
-        // vectorcall is rare, and mostly pops what fastcall does.
-        if fitting.len() > 1 || dialect == Dialect::Gnu {
-            fitting.retain(|convention| *convention != Convention::Vectorcall);
+        let mut fitting: Vec<Convention> = Convention::all_in(dialect).filter(pops).collect();
+        if fitting.iter().any(|convention| !convention.row().is_rare) {
+            fitting.retain(|convention| !convention.row().is_rare);
         }
         fitting
     }

@@ -2,8 +2,8 @@
 //! [`Abi`] says how it is answered.
 
 use crate::Answer::*;
-use crate::layout::round_up;
 use crate::shapes::{holds_aligned_vector, homogeneous_parts, lone_float};
+use crate::types::round_up;
 use crate::{
     Abi, Answer, Convention, Dialect, Location, RecordKind, Return, Rule, RuleSet, Scalar, Signature, Slot, Type,
 };
@@ -17,7 +17,7 @@ pub struct Placement {
     pub result: Return,
     /// The bytes of stack that the arguments take, a hidden pointer included.
     pub stack_bytes: u32,
-    /// The alignment that the callee may assume of those bytes. It is above 4 only for gnu's `__m128`.
+    /// The alignment that the callee may assume of those bytes.
     pub stack_align: u32,
     /// The bytes that the callee removes from the stack.
     pub popped: u32,
@@ -79,6 +79,7 @@ impl<'a> Placer<'a> {
             Some(Rule::FastcallRegisters) if abi.follows(FastcallRegistersUnused) => &[],
             Some(Rule::FastcallRegisters) if abi.follows(FastcallEdxBeforeEcx) => &[Slot::Edx, Slot::Ecx],
             Some(Rule::ThiscallThis) if abi.follows(ThisOnStack) => &[],
+            Some(Rule::RegparmRegisters) if abi.follows(RegparmRegistersUnused) => &[],
             _ => row.registers,
         };
         let floating = signature.arguments.iter().filter_map(Type::as_scalar).filter(|scalar| !scalar.is_integer());
@@ -92,7 +93,7 @@ impl<'a> Placer<'a> {
             next_xmm: 0,
             next_xmm_for_aggregate,
             stack_bytes: 0,
-            stack_align: 4,
+            stack_align: abi.dialect.platform().stack_alignment(),
             used: RuleSet::empty(),
         }
     }
@@ -161,6 +162,7 @@ impl<'a> Placer<'a> {
         let takes_register = match self.convention.row().register_rule {
             _ if follows_this => true,
             Some(Rule::ThiscallThis) => self.abi.follows(ThiscallPointerInEcx),
+            Some(Rule::RegparmRegisters) => !self.asks(RegparmPointerOnStack),
             Some(_) => self.asks(FastcallPointerInEcx),
             None => false,
         };
@@ -190,8 +192,13 @@ impl<'a> Placer<'a> {
             let spares_register = is_over_aligned && !self.registers.is_empty() && self.asks(OverAlignedPointerOnStack);
             return Location::Pointer(if spares_register { self.stack(4, 4) } else { self.word() });
         }
-        if !self.registers.is_empty() && self.takes_or_uses_up_registers(ty, size) {
-            return Location::Value(self.word());
+        let in_registers = match self.convention.row().register_rule {
+            _ if self.registers.is_empty() => None,
+            Some(Rule::RegparmRegisters) => self.word_by_word(ty, size),
+            _ => self.takes_or_uses_up_registers(ty, size).then(|| Location::Value(self.word())),
+        };
+        if let Some(location) = in_registers {
+            return location;
         }
         let align = match ty {
             _ if self.abi.follows(VectorAlignedOnStack) && holds_aligned_vector(ty, dialect) => {
@@ -267,9 +274,33 @@ impl<'a> Placer<'a> {
         false
     }
 
+    /// The registers of a value that is no small integer, in regparm. It gets all that it needs, or none.
+    fn word_by_word(&mut self, ty: &Type, size: u32) -> Option<Location> {
+        let stays_on_the_stack = match ty.is_lone_float(self.abi.dialect) {
+            true => !self.asks(RegparmFloatTakesRegisters),
+            false => self.asks(RegparmWideValueOnStack),
+        };
+        let count = size.div_ceil(4);
+        if stays_on_the_stack {
+            return None;
+        }
+        if count as usize > self.registers.len() {
+            if !self.asks(RegparmOverflowLeavesRegisters) {
+                self.registers = &[];
+            }
+            return None;
+        }
+        let first = self.word();
+        (1..count).for_each(|_| _ = self.word());
+        Some(if count == 1 { Location::Value(first) } else { Location::Registers { first, count } })
+    }
+
     fn popped(&mut self, result: Return) -> u32 {
         let (all, rule) = (self.stack_bytes, self.convention.row().cleanup_rule);
-        let pops_pointer = matches!(result, Return::Memory(Slot::Stack(_))) && self.asks(CdeclPopsHiddenPointer);
+        // GCC goes by the convention as declared, though a variadic function gets no registers.
+        let pops_pointer = matches!(result, Return::Memory(Slot::Stack(_)))
+            && self.asks(CdeclPopsHiddenPointer)
+            && self.signature.convention.registers().is_empty();
         self.used |= rule;
         let follows = |answer| self.abi.follows(answer);
         match (rule, self.convention) {

@@ -1,6 +1,6 @@
 //! How far the model can be trusted for a signature.
 
-use crate::{Convention, Dialect, Leaf, RecordKind, Scalar, Signature, Type};
+use crate::{Answer, Convention, Dialect, Leaf, Platform, RecordKind, Scalar, Signature, Type};
 
 impl Signature {
     /// Why the dialect makes no promise about this signature, if it makes none. Its placement is then a guess.
@@ -15,37 +15,45 @@ impl Signature {
         let starts_with_pointer = self.arguments.first() == Some(&Scalar::Pointer.into());
         match self.effective_convention() {
             _ if self.method && !starts_with_pointer => Some("a method's first argument must be `this`"),
+            convention if !convention.is_in(dialect) => Some("the dialect does not have this convention"),
             Convention::Thiscall if !starts_with_pointer => {
                 Some("compilers disagree on a thiscall function whose first argument is not a pointer")
             }
-            Convention::Vectorcall if dialect == Dialect::Gnu => Some("GCC has no vectorcall"),
             Convention::Vectorcall if self.arguments.iter().any(mixed) => {
                 Some("compilers disagree on vectorcall structs that mix floating-point members with others")
             }
             _ if self.fixed.is_some() && self.arguments.iter().any(|ty| ty.holds(Scalar::M128)) => {
                 Some("compilers disagree on __m128 in a variadic call")
             }
-            _ if dialect == Dialect::Msvc && self.arguments[fixed..].iter().any(is_over_aligned_union) => {
+            _ if dialect.follows(Answer::OverAlignedByPointer)
+                && self.arguments[fixed..].iter().any(is_over_aligned_union) =>
+            {
                 Some("clang passes only part of some over-aligned unions through `...`")
             }
             _ => None,
         }
     }
 
-    /// Whether both dialects promise it, lay its types out alike and place them alike.
+    /// Whether gnu and msvc both promise it, lay its types out alike and place them alike.
     pub fn is_common(&self) -> bool {
+        let mut dialects = Dialect::all_on(Platform::Windows);
+        dialects.clone().all(|dialect| self.unpromised(dialect).is_none())
+            && dialects.next().is_some_and(|first| dialects.all(|other| self.is_alike_in(first, other)))
+    }
+
+    /// Whether two dialects of one platform lay its types out alike and place them alike.
+    pub fn is_alike_in(&self, first: Dialect, second: Dialect) -> bool {
         let leaves = |ty: &Type, dialect| {
             let mut leaves: Vec<Leaf> = Vec::new();
             ty.for_each_leaf(dialect, |leaf| leaves.push(leaf));
             (ty.layout(dialect), leaves)
         };
-        // Without these, the two dialects run the same layout rules on the same sizes.
+        // Without these, the dialects of a platform run the same layout rules on the same sizes.
         let may_differ = |ty: &Type| match ty {
             Type::Scalar(scalar) => *scalar == Scalar::LongDouble,
             Type::Record(record) => record.pack().is_some() || record.kind() == RecordKind::Union,
         };
-        Dialect::ALL.iter().all(|dialect| self.unpromised(*dialect).is_none())
-            && self.types().all(|ty| !ty.contains(&may_differ) || leaves(ty, Dialect::Gnu) == leaves(ty, Dialect::Msvc))
-            && self.place(Dialect::Gnu) == self.place(Dialect::Msvc)
+        self.types().all(|ty| !ty.contains(&may_differ) || leaves(ty, first) == leaves(ty, second))
+            && self.place(first) == self.place(second)
     }
 }

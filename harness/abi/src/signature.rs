@@ -80,7 +80,13 @@ impl Signature {
     pub fn argument_name(&self, index: usize) -> String {
         match index.checked_sub(usize::from(self.method)) {
             None => "this".to_owned(),
-            Some(position) => crate::member_name(position),
+            Some(position) => member_name(position),
         }
     }
+}
+
+/// The name of the member or argument at `index`: `a` to `z`, then `a1` and so on.
+pub fn member_name(index: usize) -> String {
+    let letter = char::from(b'a' + (index % 26) as u8);
+    if index < 26 { letter.to_string() } else { format!("{letter}{}", index / 26) }
 }

@@ -126,7 +126,6 @@ fn names_spellings_and_targets_are_kept() {
 #[rstest]
 #[case("", "1, column 1: no function is declared")]
 #[case("int __clrcall f(int)", "1, column 5: __clrcall is managed-only")]
-#[case("int __attribute__((regparm(3))) f(int)", "1, column 20: regparm is not a convention")]
 #[case("int __cdecl __stdcall f(int)", "1, column 13: this is declared both cdecl and stdcall")]
 #[case("int f(int a,\r\n  const FOO b)", "2, column 9: the type `FOO` is not known")]
 #[case("struct S { FOO a; }; int f(S s)", "1, column 28: the type `FOO` is not known")]

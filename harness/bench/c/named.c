@@ -1,6 +1,6 @@
 /* The four named signatures. Each has a callee that uses all its arguments, and a loop of compiled calls to any
  * function of that type. The values are those in named.rs. */
-#define EXPORT __declspec(dllexport)
+#include "export.h"
 
 struct Quad { int a, b, c, d; };
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define EXPORT __declspec(dllexport)
+#include "export.h"
 
 static ffi_type **read_types(const char **text, unsigned *count);
 
@@ -39,7 +39,7 @@ static ffi_type **read_types(const char **text, unsigned *count)
 /* The text is the result, the arguments and a closing brace. Gives null if libffi refuses. Nothing is ever freed. */
 EXPORT ffi_cif *peer_prepare(unsigned convention, const char *text, int fixed)
 {
-    static const ffi_abi conventions[] = {FFI_MS_CDECL, FFI_STDCALL, FFI_FASTCALL, FFI_THISCALL};
+    static const ffi_abi conventions[] = {FFI_DEFAULT_ABI, FFI_STDCALL, FFI_FASTCALL, FFI_THISCALL};
     unsigned count;
     ffi_cif *cif = malloc(sizeof *cif);
     ffi_type *result = read_type(&text), **arguments = read_types(&text, &count);

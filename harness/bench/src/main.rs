@@ -3,14 +3,14 @@
 
 use std::process::ExitCode;
 
-#[cfg(all(windows, target_arch = "x86"))]
+#[cfg(target_arch = "x86")]
 mod calls;
 
 fn main() -> ExitCode {
-    #[cfg(all(windows, target_arch = "x86"))]
+    #[cfg(target_arch = "x86")]
     let outcome = calls::run(&std::env::args().skip(1).collect::<Vec<_>>());
-    #[cfg(not(all(windows, target_arch = "x86")))]
-    let outcome: Result<(), _> = Err("this is a 32-bit Windows program: run ci/bench-calls");
+    #[cfg(not(target_arch = "x86"))]
+    let outcome: Result<(), _> = Err("this is a 32-bit program: run ci/bench-calls");
     outcome.map_or_else(
         |error| {
             eprintln!("callconv-bench: {error}");

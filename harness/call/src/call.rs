@@ -1,11 +1,11 @@
 //! A call described by a C prototype.
 
-use callconv_abi::{Dialect, Fault, Parameter, Prototype, Scalar, Shape, parse};
+use callconv_abi::{Dialect, Fault, Parameter, Platform, Prototype, Scalar, Shape, parse_on};
 use serde::{Deserialize, Serialize};
 
 use crate::encode::{Block, Encoder};
 use crate::literal::{Literal, integer};
-use crate::{CallReport, Error, Finding};
+use crate::{CallReport, Error, finding};
 
 /// A call whose prototype and arguments have been checked.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -62,12 +62,12 @@ impl CallRequest {
 
     /// The report of a call that ended or hung its process, which only a supervisor can see.
     pub fn ended_by(&self, fault: Fault) -> CallReport {
-        let findings = vec![Finding::fatal(self.prepare().ok(), fault)];
+        let findings = vec![finding::fatal(self.prepare().ok().map(|call| call.prototype), fault)];
         CallReport { export: self.export.clone(), findings, ..CallReport::default() }
     }
 
     pub(crate) fn prepare(&self) -> Result<Prepared, Error> {
-        let mut prototype = parse(&self.prototype)?;
+        let mut prototype = parse_on(self.dialect.platform(), &self.prototype)?;
         let (expected, given) = (prototype.parameters.len(), self.arguments.len());
         if given < expected || given > expected && prototype.signature.fixed.is_none() {
             let declaration = prototype.declaration(prototype.signature.convention);
@@ -78,7 +78,8 @@ impl CallRequest {
         for (index, mut text) in self.arguments.iter().map(String::as_str).enumerate() {
             let refuse = |declared, problem| Error::Argument { position: index + 1, declared, problem };
             if index >= expected {
-                let (parameter, value) = variadic(text).map_err(|problem| refuse("...".to_owned(), problem))?;
+                let (parameter, value) =
+                    variadic(text, self.dialect.platform()).map_err(|problem| refuse("...".to_owned(), problem))?;
                 prototype.signature.arguments.extend(parameter.shape.ty());
                 prototype.parameters.push(parameter);
                 text = value;
@@ -102,7 +103,7 @@ fn literal(shape: &Shape, text: &str) -> Result<Literal, String> {
 }
 
 /// The type of an argument that goes through `...`, from its cast or else its look, and the value without the cast.
-fn variadic(text: &str) -> Result<(Parameter, &str), String> {
+fn variadic(text: &str, platform: Platform) -> Result<(Parameter, &str), String> {
     let cast = text.strip_prefix('(').and_then(|rest| rest.split_once(')'));
     let (type_name, value) = cast.unwrap_or_else(|| match integer(text) {
         Some(value) if i32::try_from(value).is_ok() => ("int", text),
@@ -114,7 +115,7 @@ fn variadic(text: &str) -> Result<(Parameter, &str), String> {
         None if text.starts_with("L\"") => ("wchar_t *", text),
         None => ("char *", text),
     });
-    let parameters = parse(&format!("void f({type_name})")).map(|prototype| prototype.parameters);
+    let parameters = parse_on(platform, &format!("void f({type_name})")).map(|prototype| prototype.parameters);
     match parameters.map(<[Parameter; 1]>::try_from) {
         Ok(Ok([parameter])) => Ok((parameter, value)),
         _ => Err(format!("`({type_name})` is not a cast to a built-in type; if it is text, put it in double quotes")),

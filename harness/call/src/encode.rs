@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use callconv_abi::{Dialect, Extent, Leaf, RecordKind, RecordShape, Scalar, Shape, Type};
+use callconv_abi::{Dialect, Extent, Leaf, RecordKind, RecordShape, Scalar, Shape, Type, parse_on};
 use extended::Extended;
 
 use crate::literal::{Literal, integer};
@@ -143,7 +143,10 @@ impl Encoder {
             (Shape::Number(byte @ (Scalar::I8 | Scalar::U8)), Some(Literal::Text { .. })) => Shape::Character(*byte),
             (Shape::Number(Scalar::U16), Some(Literal::Text { .. })) => Shape::Character(Scalar::U16),
             _ if is_typed => pointee.clone(),
-            (_, Some(Literal::Text { wide, .. })) => Shape::Character(if *wide { Scalar::U16 } else { Scalar::I8 }),
+            (_, Some(Literal::Text { wide: true, .. })) => {
+                parse_on(self.dialect.platform(), "wchar_t f()").map_err(|error| error.to_string())?.result.shape
+            }
+            (_, Some(Literal::Text { .. })) => Shape::Character(Scalar::I8),
             _ => Shape::Number(Scalar::U8),
         };
         let unit = size_of(&element, self.dialect).max(1);
@@ -237,9 +240,13 @@ impl Encoder {
     }
 }
 
-/// UTF-8 or UTF-16, with no terminator.
+/// UTF-8, UTF-16 or UTF-32, with no terminator.
 fn text_bytes(text: &str, unit: usize) -> Vec<u8> {
-    if unit == 1 { text.into() } else { text.encode_utf16().flat_map(u16::to_le_bytes).collect() }
+    match unit {
+        1 => text.into(),
+        2 => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        _ => text.chars().flat_map(|letter| u32::from(letter).to_le_bytes()).collect(),
+    }
 }
 
 fn write_number(block: &mut Block, leaf: Leaf, literal: &Literal) -> Result<()> {

@@ -1,6 +1,6 @@
-//! One guarded call into a 32-bit Windows DLL, described by a C prototype or by a Magic expression.
+//! One guarded call into a 32-bit DLL or shared object, described by a C prototype or by a Magic expression.
 //!
-//! | To | On any host | In a 32-bit Windows process |
+//! | To | On any host | In a 32-bit process |
 //! |---|---|---|
 //! | call by prototype | [`CallRequest::new`] | `CallRequest::perform`, which gives a [`CallReport`] |
 //! | call as Magic does | [`MagicRequest::new`] | `MagicRequest::perform`, which gives a [`MagicReport`] |
@@ -25,28 +25,27 @@
 //! assert_eq!(refused.to_string(), "argument 1 (char c): 300 does not fit: the range is -128 to 127");
 //! # Ok::<(), callconv_call::Error>(())
 //! ```
-#![cfg_attr(
-    not(all(windows, target_arch = "x86")),
-    allow(dead_code, reason = "other hosts prepare a call only to check it")
-)]
+#![cfg_attr(not(target_arch = "x86"), allow(dead_code, reason = "other hosts prepare a call only to check it"))]
 
 mod call;
 mod cursor;
 mod encode;
-mod errand;
 mod error;
+mod finding;
 mod literal;
-#[cfg(all(windows, target_arch = "x86"))]
+#[cfg(target_arch = "x86")]
 mod machine;
 mod magic;
 mod report;
+mod task;
 mod value;
 
 pub use call::CallRequest;
-pub use errand::Errand;
+pub use callconv_findings::Finding;
 pub use error::Error;
-#[cfg(all(windows, target_arch = "x86"))]
+#[cfg(target_arch = "x86")]
 pub use machine::{MagicDll, MagicFunction, MagicTable, exercise_mocks, exercise_mocks_saving};
 pub use magic::{Argument, Cnv, Expression, Form, MagicRequest};
-pub use report::{CallReport, ChangedBuffer, Exercise, Finding, MagicReport};
+pub use report::{CallReport, ChangedBuffer, Exercise, MagicReport};
+pub use task::Task;
 pub use value::Value;

@@ -2,72 +2,10 @@
 
 use std::fmt;
 
-use callconv_abi::{Check, Convention, Fault, Prototype, parse};
+use callconv_findings::Finding;
 use serde::{Deserialize, Serialize};
 
 use crate::Value;
-use crate::call::Prepared;
-
-/// A way in which a call broke its contract.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Finding {
-    /// The function, the check and a number, such as `MulDiv-stack-1`.
-    pub id: String,
-    /// The part of the contract that was broken.
-    pub check: Check,
-    /// Always `call`.
-    pub direction: String,
-    /// The convention in which the call was made.
-    pub convention: Convention,
-    /// The function as it was called, in C.
-    pub prototype: String,
-    /// What should have happened.
-    pub expected: String,
-    /// What did.
-    pub observed: String,
-    /// Always none: there is no source to compile.
-    pub confirmed_by: Option<String>,
-    /// The declaration that would explain what was observed.
-    pub likely_declaration: Option<String>,
-}
-
-impl Finding {
-    /// The finding of a call that never came back. A Magic table function's prototype was lost with the process.
-    pub(crate) fn fatal(call: Option<Prepared>, fault: Fault) -> Self {
-        let Some(call) = call else {
-            let unknown = parse("void magic(void)").expect("it is plain C");
-            return Self { prototype: String::new(), ..Self::new(&unknown, 1, fault) };
-        };
-        Self::new(&call.prototype, 1, fault)
-    }
-
-    /// The finding that is `number`, from 1, among those of its call.
-    pub(crate) fn new(prototype: &Prototype, number: usize, Fault { check, expected, observed, .. }: Fault) -> Self {
-        let signature = &prototype.signature;
-        // The declaration keeps the names, but it does not define the types that it uses.
-        let declaration = prototype.declaration(signature.convention);
-        let stands_alone = parse(&declaration).is_ok_and(|read| read.signature == *signature);
-        Self {
-            id: format!("{}-{check}-{number}", prototype.name),
-            check,
-            direction: "call".to_owned(),
-            convention: signature.effective_convention(),
-            prototype: if stands_alone { declaration } else { signature.prototype() },
-            expected,
-            observed,
-            confirmed_by: None,
-            likely_declaration: None,
-        }
-    }
-}
-
-impl fmt::Display for Finding {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "FAIL  {} check in a {} call\n  {}", self.check, self.convention, self.prototype)?;
-        write!(f, "\n  expected: {}\n  observed: {}", self.expected, self.observed)?;
-        self.likely_declaration.iter().try_for_each(|likely| write!(f, "\n  likely:   {likely}"))
-    }
-}
 
 /// Memory that an argument pointed to, and that the callee changed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -95,7 +33,7 @@ pub struct CallReport {
     pub points_to: Value,
     /// The bytes that the callee popped; none after a crash.
     pub popped: Option<i32>,
-    /// `GetLastError()` after the call, which starts with 0; none after a crash.
+    /// `GetLastError()` or `errno` after the call, which starts with 0; none after a crash.
     pub last_error: Option<u32>,
     /// The buffers that changed.
     pub buffers: Vec<ChangedBuffer>,
@@ -129,7 +67,13 @@ fn write_report(f: &mut fmt::Formatter<'_>, rows: &[(String, String)], findings:
     let width = rows.iter().map(|(label, _)| label.len()).max().unwrap_or(0);
     let lines: Vec<String> = rows.iter().map(|(label, text)| format!("{label:width$}  {text}")).collect();
     f.write_str(&lines.join("\n"))?;
-    findings.iter().try_for_each(|finding| write!(f, "\n\n{finding}"))
+    for Finding { check, convention, prototype, expected, observed, likely_declaration, .. } in findings {
+        let convention = convention.map(|convention| format!("{convention} ")).unwrap_or_default();
+        write!(f, "\n\nFAIL  {check} check in a {convention}call\n  {prototype}")?;
+        write!(f, "\n  expected: {expected}\n  observed: {observed}")?;
+        likely_declaration.iter().try_for_each(|likely| write!(f, "\n  likely:   {likely}"))?;
+    }
+    Ok(())
 }
 
 impl fmt::Display for CallReport {

@@ -139,7 +139,7 @@ impl FromStr for Abilities {
             match key {
                 "name" => abilities.name = rest.to_owned(),
                 "dialect" => {
-                    let unknown = |_| format!("`{rest}` is not a dialect; use gnu, msvc or common");
+                    let unknown = |_| format!("`{rest}` is not a dialect; use one of {}", Rules::NAMES.join(", "));
                     abilities.dialect = Some(rest.parse().map_err(unknown)?);
                 }
                 "calls" => abilities.calls |= Feature::parse_all(rest)?,

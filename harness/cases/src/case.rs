@@ -5,7 +5,8 @@ use std::borrow::Cow;
 use callconv_abi::{Convention, Dialect, Rule, RuleSet, Scalar, Signature, Topic, Type};
 use serde::{Deserialize, Serialize};
 
-use crate::{Dice, Feature, Features, Scope, value};
+use crate::fixtures::MAX_LOOKUP_BYTES;
+use crate::{Feature, Features, value};
 
 /// Which end of the call the implementation under test plays.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
@@ -146,12 +147,6 @@ impl Case {
         Self { scenario: self.scenario, ..Self::plain(dialect, self.direction, signature) }
     }
 
-    /// The same circumstances and signature, with the set of random values that has this number.
-    pub fn redrawn(&self, number: u64) -> Self {
-        let mut dice = Dice::new(self.noise.into(), number);
-        Self { noise: self.noise, ..dice.case(self.dialect, self.direction, self.scenario, self.signature.clone()) }
-    }
-
     /// With another type and a plain value at `position`, which is an argument's index or else the result.
     pub fn with_type(&self, position: usize, ty: Option<Type>) -> Self {
         let mut case = self.clone();
@@ -208,7 +203,7 @@ impl Case {
 
     /// Whether, if it is a lookup, the fixtures export a name for it.
     pub(crate) fn has_fixture_name(&self) -> bool {
-        self.scenario != Scenario::Lookup || self.signature.decoration_bytes(self.dialect) <= Scope::MAX_LOOKUP_BYTES
+        self.scenario != Scenario::Lookup || self.signature.decoration_bytes(self.dialect) <= MAX_LOOKUP_BYTES
     }
 }
 

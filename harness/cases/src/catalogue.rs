@@ -50,7 +50,7 @@ impl Catalogue {
     /// Whether the item is little else than a very long list or a very large struct, which a seed seldom draws.
     pub fn is_extreme(item: u64) -> bool {
         let Item { arguments, result, .. } = &ITEMS.all[item as usize];
-        let is_large = |ty: &Type| ty.size(Dialect::Gnu) >= 256;
+        let is_large = |ty: &Type| ty.largest_size() >= 256;
         arguments.len() > 36 || arguments.len() == 1 && arguments.iter().chain(result).any(is_large)
     }
 

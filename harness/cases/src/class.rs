@@ -1,6 +1,6 @@
 //! Sorts types into the classes that calling conventions treat alike. The names are part of the stored formats.
 
-use callconv_abi::{Dialect, Extent, Member, Record, RecordKind, Scalar, Type};
+use callconv_abi::{Answer, Dialect, Extent, Member, Record, RecordKind, Scalar, Type};
 use enumset::{EnumSet, EnumSetType};
 
 /// Every type is in exactly one class. "Struct" covers unions too.
@@ -58,7 +58,7 @@ impl Class {
             (Some(Scalar::LongDouble), _) => Self::LongDouble,
             (Some(Scalar::M128), _) => Self::M128,
             _ if ty.holds(Scalar::M128) => Self::M128Struct,
-            _ if layout.required_align > 4 && dialect == Dialect::Msvc => Self::AlignedStruct,
+            _ if layout.required_align > 4 && dialect.follows(Answer::OverAlignedByPointer) => Self::AlignedStruct,
             (_, 4) if ty.is_lone_float(dialect) => Self::OneFloatStruct,
             (_, 8) if ty.is_lone_float(dialect) => Self::OneDoubleStruct,
             _ if ty.is_lone_float(dialect) => Self::OneLongDoubleStruct,

@@ -6,35 +6,9 @@ use callconv_abi::{Convention, Dialect, Extent, Member, Record, RecordKind, Scal
 use smallvec::SmallVec;
 
 use crate::case::anchors_va_start;
-use crate::{Abilities, Case, Direction, Feature, Features, Rules, Scenario, Scope, value};
-
-/// The generator's source of chance. It rolls the same on every host.
-#[derive(Debug)]
-pub struct Dice(fastrand::Rng);
+use crate::{Abilities, Case, Dice, Direction, Feature, Features, Rules, Scenario, Scope, value};
 
 impl Dice {
-    /// The dice for item number `index` of the run with this seed.
-    pub fn new(seed: u64, index: u64) -> Self {
-        let mixed = fastrand::Rng::with_seed(seed).u64(..) ^ index;
-        Self(fastrand::Rng::with_seed(fastrand::Rng::with_seed(mixed).u64(..)))
-    }
-
-    pub(crate) fn bits(&mut self) -> u64 {
-        self.0.u64(..)
-    }
-
-    pub(crate) fn below(&mut self, bound: u32) -> u32 {
-        self.0.u32(..bound)
-    }
-
-    pub(crate) fn one_in(&mut self, odds: u32) -> bool {
-        self.below(odds) == 0
-    }
-
-    pub(crate) fn pick<T: Copy>(&mut self, choices: &[T]) -> T {
-        choices[self.below(choices.len() as u32) as usize]
-    }
-
     /// A signature that uses only `features`, which must hold a convention that `rules` know.
     pub fn signature(&mut self, features: Features, rules: Rules) -> Signature {
         self.signature_of_scale(features, rules, Scale::Usual)
@@ -67,6 +41,14 @@ impl Dice {
             4..=14 => features - exotic,
             _ => features,
         }
+    }
+}
+
+impl Case {
+    /// The same circumstances and signature, with the set of random values that has this number.
+    pub fn redrawn(&self, number: u64) -> Self {
+        let mut dice = Dice::new(self.noise.into(), number);
+        Self { noise: self.noise, ..dice.case(self.dialect, self.direction, self.scenario, self.signature.clone()) }
     }
 }
 
@@ -125,12 +107,8 @@ impl Drawing<'_> {
     }
 
     fn signature(&mut self) -> Signature {
-        let convention = loop {
-            let convention = self.dice.pick(&Convention::ALL);
-            if self.features.contains(convention.into()) {
-                break convention;
-            }
-        };
+        let position = self.dice.below((self.features & Feature::CONVENTIONS).len() as u32) as usize;
+        let convention = Feature::conventions_in(self.features).nth(position).expect("the position is below the count");
         let method = self.uses(Feature::Method, if convention == Convention::Thiscall { 2 } else { 8 });
         let count = match self.dice.below(100) {
             _ if self.scale == Scale::LongList => 33 + self.dice.below(Abilities::MOST_ARGUMENTS as u32 - 34),
@@ -196,7 +174,7 @@ impl Drawing<'_> {
     /// From 128 bytes to 32 KiB, with as many near each power of two, and a last member that a short copy loses.
     fn large_record(&mut self) -> Option<Type> {
         let (kind, element, least) = (self.kind()?, self.scalar(), 128 << self.dice.below(8));
-        let count = (least + self.dice.below(least)) / element.size(Dialect::Gnu);
+        let count = (least + self.dice.below(least)) / element.largest_size();
         let members = vec![Member::array(element, count), self.scalar().into()];
         Some(self.finish(kind, members))
     }
@@ -261,7 +239,7 @@ impl Drawing<'_> {
         if bitfields && !self.dice.one_in(4) {
             let unit = self.scalar_from(&[I32, U32, I16, U16, I8, U8, I64, U64]);
             let unit = if unit == Pointer { U32 } else { unit };
-            let most = if self.dice.one_in(2) { 7 } else { 8 * unit.size(Dialect::Msvc) };
+            let most = if self.dice.one_in(2) { 7 } else { 8 * unit.largest_size() };
             return Member::bits(unit, 1 + self.dice.below(most));
         }
         let nested = if depth < 2 && self.dice.one_in(8) { self.record(depth + 1) } else { None };

@@ -2,47 +2,62 @@
 
 use callconv_abi::{Convention, Extent, RecordKind, Scalar, Signature, Type};
 use enumset::{EnumSet, EnumSetType, enum_set};
+use serde::{Deserialize, Deserializer, Serializer};
 
-/// Something that a case can need. Integers of up to 32 bits and pointers need no word.
-#[derive(EnumSetType, Debug, PartialOrd, Ord, strum::Display, strum::EnumString)]
-#[strum(serialize_all = "kebab-case")]
-#[allow(missing_docs, reason = "the manual's page on adapters defines each")]
-pub enum Feature {
-    Cdecl,
-    Stdcall,
-    Fastcall,
-    Thiscall,
-    Vectorcall,
-    Bool,
-    Enum,
-    Int64,
-    Float,
-    LongDouble,
-    M128,
-    Struct,
-    Union,
-    Array,
-    Packed,
-    Aligned,
-    Bitfield,
-    Method,
-    Variadic,
-    VariadicStruct,
-    Promotion,
-    LastError,
-    Nested,
-    Threads,
-    Repeat,
-    Reuse,
+macro_rules! define {
+    ($($(#[$doc:meta])* $variant:ident $name:literal $row:expr;)*) => {
+        /// Something that a case can need. Integers of up to 32 bits and pointers need no word.
+        #[derive(EnumSetType, Debug, PartialOrd, Ord, strum::Display, strum::EnumString)]
+        #[strum(serialize_all = "kebab-case")]
+        #[allow(missing_docs, reason = "the manual's page on adapters defines each")]
+        pub enum Feature {
+            $(#[strum(serialize = $name)] $variant,)*
+            Bool,
+            Enum,
+            Int64,
+            Float,
+            LongDouble,
+            M128,
+            Struct,
+            Union,
+            Array,
+            Packed,
+            Aligned,
+            Bitfield,
+            Method,
+            Variadic,
+            VariadicStruct,
+            Promotion,
+            LastError,
+            Nested,
+            Threads,
+            Repeat,
+            Reuse,
+        }
+
+        impl Feature {
+            /// The calling conventions.
+            pub const CONVENTIONS: Features = enum_set!($(Self::$variant)|*);
+        }
+
+        impl From<Convention> for Feature {
+            fn from(convention: Convention) -> Self {
+                [$(Self::$variant),*][convention as usize]
+            }
+        }
+    };
 }
+
+callconv_abi::conventions!(define);
 
 /// A set of features.
 pub type Features = EnumSet<Feature>;
 
 impl Feature {
-    /// The calling conventions.
-    pub const CONVENTIONS: Features =
-        enum_set!(Self::Cdecl | Self::Stdcall | Self::Fastcall | Self::Thiscall | Self::Vectorcall);
+    /// The conventions among these features, simplest first.
+    pub fn conventions_in(features: Features) -> impl Iterator<Item = Convention> + Clone {
+        Convention::ALL.into_iter().filter(move |convention| features.contains((*convention).into()))
+    }
 
     /// The features that a call with this signature needs.
     pub fn of_signature(signature: &Signature) -> Features {
@@ -106,16 +121,14 @@ impl Feature {
         let unknown = |word| format!("`{word}` is not a feature; the features are: {}", Self::spell(Features::all()));
         words.split_whitespace().map(|word| word.parse::<Self>().map_err(|_| unknown(word))).collect()
     }
-}
 
-impl From<Convention> for Feature {
-    fn from(convention: Convention) -> Self {
-        match convention {
-            Convention::Cdecl => Self::Cdecl,
-            Convention::Stdcall => Self::Stdcall,
-            Convention::Fastcall => Self::Fastcall,
-            Convention::Thiscall => Self::Thiscall,
-            Convention::Vectorcall => Self::Vectorcall,
-        }
+    /// Reads them from a stored file.
+    pub fn deserialize_words<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Features, D::Error> {
+        Self::parse_all(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+    }
+
+    /// Writes them to one.
+    pub fn serialize_words<S: Serializer>(features: &Features, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&Self::spell(*features))
     }
 }

@@ -1,47 +1,9 @@
 //! Which cases a run may try.
 
-use callconv_abi::{Convention, Dialect, Rule, Scalar, Signature};
+use callconv_abi::{Convention, Rule, Scalar, Signature};
 use serde::{Deserialize, Serialize};
 
-use crate::{Abilities, Case, Direction, Feature, Features, Scenario};
-
-/// The rules that a verdict is relative to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::EnumString)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase")]
-pub enum Rules {
-    /// What MinGW GCC does.
-    Gnu,
-    /// Microsoft's ABI.
-    Msvc,
-    /// Only the signatures that the two place alike.
-    Common,
-}
-
-impl Rules {
-    /// The dialects whose compilers must all agree with these rules.
-    pub fn dialects(self) -> &'static [Dialect] {
-        match self {
-            Self::Gnu => &[Dialect::Gnu],
-            Self::Msvc => &[Dialect::Msvc],
-            Self::Common => &[Dialect::Msvc, Dialect::Gnu],
-        }
-    }
-
-    /// Whether these rules say where the signature's values go.
-    pub fn promise(self, signature: &Signature) -> bool {
-        match self {
-            Self::Common => signature.is_common(),
-            _ => signature.unpromised(self.dialects()[0]).is_none(),
-        }
-    }
-}
-
-impl From<Dialect> for Rules {
-    fn from(dialect: Dialect) -> Self {
-        if dialect == Dialect::Gnu { Self::Gnu } else { Self::Msvc }
-    }
-}
+use crate::{Abilities, Case, Direction, Feature, Features, Rules, Scenario};
 
 /// The rules, and what the implementation under test supports.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -53,9 +15,6 @@ pub struct Scope {
 }
 
 impl Scope {
-    /// The largest `@N` for which the fixtures export a name.
-    pub const MAX_LOOKUP_BYTES: u32 = 128;
-
     /// The features that a case of this kind may use.
     pub fn features(&self, direction: Direction, scenario: Scenario) -> Features {
         let mut features = match (direction, scenario) {
@@ -64,11 +23,9 @@ impl Scope {
             // A callback only ever sees promoted values.
             (Direction::Callback, _) => self.abilities.callbacks | Feature::Promotion,
         };
-        if self.rules != Rules::Msvc {
-            features -= Feature::Vectorcall;
-        }
-        // The two linkers decorate stdcall differently.
-        if self.rules == Rules::Common && scenario == Scenario::Lookup {
+        features &= self.rules.features();
+        // The linkers of different dialects decorate stdcall differently.
+        if self.rules.dialects().len() > 1 && scenario == Scenario::Lookup {
             features -= Feature::Stdcall;
         }
         features
@@ -76,8 +33,7 @@ impl Scope {
 
     /// The conventions that a case of this kind may use.
     pub fn conventions(&self, direction: Direction, scenario: Scenario) -> impl Iterator<Item = Convention> + use<> {
-        let features = self.features(direction, scenario);
-        Convention::ALL.into_iter().filter(move |convention| features.contains((*convention).into()))
+        Feature::conventions_in(self.features(direction, scenario))
     }
 
     /// The features that the case needs and that are not on offer.

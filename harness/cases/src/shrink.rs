@@ -103,7 +103,7 @@ impl Case {
         let unusual = unusual.filter(|(position, (ty, image))| **image != value::plain(ty, self.dialect, *position));
         [
             flags.into_iter().filter(|flag| *flag).count() + signature.arguments.len(),
-            signature.types().map(weight).sum(),
+            signature.types().map(|ty| weight(ty, self.dialect)).sum(),
             signature.fixed.unwrap_or(0),
             unusual.count() + usize::from(self.noise != Self::PLAIN_NOISE),
         ]
@@ -111,13 +111,13 @@ impl Case {
 }
 
 /// Any record outweighs any scalar, and an oddity outweighs a few plain members.
-fn weight(ty: &Type) -> usize {
+fn weight(ty: &Type, dialect: Dialect) -> usize {
     let record = match ty {
         Type::Scalar(scalar) => return 1 + *scalar as usize,
         Type::Record(record) => record,
     };
     let member = |member: &Member| {
-        16 + weight(&member.ty)
+        16 + weight(&member.ty, dialect)
             + match member.extent {
                 Extent::One => 0,
                 Extent::Array(count) => 80 + count as usize,
@@ -127,7 +127,7 @@ fn weight(ty: &Type) -> usize {
     let attributes = [record.pack(), record.align()].into_iter().flatten().map(|bytes| 200 + bytes as usize);
     let union = if record.kind() == RecordKind::Union { 200 } else { 0 };
     // So that all structs with an odd-sized member end as `{char[3]; char}`, the one that bug reports know.
-    let odd = if ty.has_odd_member(Dialect::Msvc) { 10 * ty.size(Dialect::Msvc) as usize } else { 0 };
+    let odd = if ty.has_odd_member(dialect) { 10 * ty.size(dialect) as usize } else { 0 };
     100 + union + odd + attributes.sum::<usize>() + record.members().iter().map(member).sum::<usize>()
 }
 

@@ -73,7 +73,12 @@ pub fn render(report: &Report) -> Outcome<String> {
         findings.add_test_case(test("known", format!("{} {}", known.id, known.condition), status, known.to_string()));
     }
     for (reason, cases) in &report.unsupported_reasons {
-        findings.add_test_case(test("unsupported", reason.clone(), TestCaseStatus::skipped(), count(*cases, "case")));
+        findings.add_test_case(test(
+            "unsupported",
+            reason.to_string(),
+            TestCaseStatus::skipped(),
+            count(*cases, "case"),
+        ));
     }
     for finding in &report.uncovered {
         let name = format!("{} {}", finding.id, finding.title());

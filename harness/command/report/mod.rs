@@ -1,7 +1,6 @@
 //! Reports and reproducers as files, and `merge`.
 
-use std::path::{Path, PathBuf};
-use std::str::FromStr;
+use std::path::Path;
 use std::sync::LazyLock;
 use std::time::Instant;
 
@@ -13,6 +12,7 @@ use serde::Deserialize;
 
 use crate::arguments::Merge;
 use crate::output::{self, Printout, SCHEMA};
+use crate::report_file::{Form, ReportFile};
 use crate::{Outcome, all_of};
 
 pub mod html;
@@ -20,57 +20,6 @@ mod junit;
 
 /// When the command started. JUnit's readers expect a time, which a report does not hold.
 pub static START: LazyLock<Instant> = LazyLock::new(Instant::now);
-
-/// A file to write a report to, in the form that its extension names.
-#[derive(Clone, Debug)]
-pub struct ReportFile {
-    path: PathBuf,
-    form: Form,
-}
-
-#[derive(Clone, Copy, Debug)]
-enum Form {
-    Json,
-    Junit,
-    Html,
-    Text,
-}
-
-impl FromStr for ReportFile {
-    type Err = String;
-
-    fn from_str(path: &str) -> Result<Self, String> {
-        let form = match Path::new(path).extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-            Some("json") => Form::Json,
-            Some("xml") => Form::Junit,
-            Some("html" | "htm") => Form::Html,
-            Some("txt") => Form::Text,
-            _ => return Err("its name must end in .json, .xml, .html or .txt".into()),
-        };
-        Ok(Self { path: path.into(), form })
-    }
-}
-
-impl ReportFile {
-    pub fn is_among(&self, paths: &[PathBuf]) -> bool {
-        is_among(&self.path, paths)
-    }
-
-    fn write(&self, text: Outcome<String>) -> Outcome<()> {
-        let text = if matches!(self.form, Form::Json) { text? } else { printable_lines(&text?) };
-        Ok(write_whole(&self.path, (text + "\n").as_bytes())?)
-    }
-}
-
-/// Names and messages come from the FFI, and may hold characters that neither XML nor HTML allows.
-pub fn printable_lines(text: &str) -> String {
-    text.split('\n').map(printable).collect::<Vec<_>>().join("\n")
-}
-
-/// Whether one of `paths` leads to the same file.
-pub fn is_among(path: &Path, paths: &[PathBuf]) -> bool {
-    paths.iter().any(|other| other.canonicalize().ok() == path.canonicalize().ok())
-}
 
 pub fn write_files(report: &Report, files: &[ReportFile]) -> Outcome<()> {
     let render = |form: Form| match form {

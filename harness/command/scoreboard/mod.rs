@@ -4,7 +4,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use callconv_abi::{Rule, RuleSet};
-use callconv_engine::wire::CORE;
+use callconv_protocol::CORE;
 use callconv_suite::Report;
 use callconv_suite::report::{Cause, Conformance, Disputed, Ending, count, printable};
 use callconv_suite::store::write_whole;
@@ -153,10 +153,10 @@ pub fn make(arguments: &Arguments) -> Outcome<Printout> {
     let implementations = arguments.reports.iter().map(|path| Implementation::read(path)).collect::<Outcome<_>>()?;
     let scoreboard = Scoreboard { implementations };
     let render = |path: &PathBuf| match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
-        _ if report::is_among(path, &arguments.reports) => {
+        _ if crate::report_file::is_among(path, &arguments.reports) => {
             Err(format!("{} is one of the reports that are read", path.display()).into())
         }
-        Some("html" | "htm") => Ok(report::printable_lines(&html::render(&scoreboard))),
+        Some("html" | "htm") => Ok(crate::report_file::printable_lines(&html::render(&scoreboard))),
         Some("md" | "txt") => Ok(scoreboard.to_string()),
         Some("json") => output::json(&scoreboard),
         _ => Err(format!("the name of {} must end in .html, .md or .json", path.display()).into()),

@@ -4,6 +4,9 @@ use callconv_abi::{CForm, CWriter, Dialect, Signature, Type};
 
 use crate::fields::{Field, RESULT, Style, fields};
 
+/// Macros that say the same thing to gcc, clang and cl. Every fixture starts with them.
+pub const PRELUDE: &str = include_str!("prelude.h");
+
 /// The parts that a callee and a caller are made of.
 pub(crate) struct CFunctions<'a> {
     signature: &'a Signature,
@@ -25,7 +28,7 @@ impl<'a> CFunctions<'a> {
 
     /// The function's head, with `name` where the name goes.
     pub(crate) fn head(&mut self, name: &str) -> String {
-        let declarator = format!("__{} {name}({})", self.signature.convention, self.parameters);
+        let declarator = format!("{} {name}({})", self.signature.convention.keyword(), self.parameters);
         self.writer.declare(self.signature.result.as_ref(), &declarator)
     }
 
@@ -85,7 +88,7 @@ impl<'a> CFunctions<'a> {
             lines.push(format!("{} to; to.words[0] = target; to.words[1] = 0;", self.method_pointer()));
             format!("((({} *){})->*to.method)", self.class, values.remove(0))
         } else {
-            let pointer = format!("(__{} *)({})", signature.convention, self.parameters);
+            let pointer = format!("({} *)({})", signature.convention.keyword(), self.parameters);
             format!("(({})target)", self.writer.declare(signature.result.as_ref(), &pointer))
         };
         let call = format!("{function}({});", values.join(", "));
@@ -115,7 +118,7 @@ impl<'a> CFunctions<'a> {
         name.to_owned()
     }
 
-    /// In both dialects, a pointer to a plain method starts with its address.
+    /// In every dialect, a pointer to a plain method starts with its address.
     fn method_pointer(&self) -> String {
         format!("union {{ decltype(&{}::m) method; void *words[2]; }}", self.class)
     }

@@ -5,38 +5,38 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use callconv_abi::{Dialect, Signature};
-use strum::VariantNames;
+use callconv_abi::{Dialect, Platform, Signature};
+use callconv_host::run_within;
 
-use crate::{Kind, run_within, rust_target};
+use crate::toolchain::{Family, Toolchain, words};
 
-/// Earlier clangs place fastcall arguments differently from Microsoft's compiler.
-const OLDEST_CLANG: u32 = 19;
-/// The answers to the disputed rules are those of clang up to this version. A later one may side with cl.
-const NEWEST_CLANG_FOR_DISPUTES: u32 = 21;
 const TIME_TO_PRINT_A_VERSION: Duration = Duration::from_secs(120);
 
 /// A compiler that is missing, or that failed.
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages say it")]
 pub enum Error {
-    #[error("`{0}` names no compiler; write NAME or 'NAME=PATH FLAGS', where NAME is one of {names}", names = Kind::VARIANTS.join(", "))]
+    #[error("`{0}` names no compiler; write NAME or 'NAME=PATH FLAGS', where NAME is one of {names}", names = names())]
     Unknown(String),
-    #[error("no {kind} for 32-bit Windows was found; install it with: {}", kind.how_to_install())]
-    Missing { kind: Kind },
-    #[error("{} cannot serve as {kind}: {reason}", path.display())]
-    Unfit { kind: Kind, path: PathBuf, reason: String },
+    #[error("no {name} for 32-bit {platform} was found; install it with: {install}")]
+    Missing { name: String, platform: Platform, install: String },
+    #[error("{} cannot serve as {name}: {reason}", path.display())]
+    Unfit { name: String, path: PathBuf, reason: String },
     #[error("{compiler} failed:\n{output}")]
     Failed { compiler: String, output: String },
     #[error("cannot write {}: {source}", path.display())]
     Write { path: PathBuf, source: std::io::Error },
 }
 
+fn names() -> String {
+    Toolchain::built_in().iter().map(|toolchain| toolchain.name.as_str()).collect::<Vec<_>>().join(", ")
+}
+
 /// A compiler that is installed.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Compiler {
-    /// Which one it is.
-    pub kind: Kind,
+    /// What kind it is.
+    pub toolchain: &'static Toolchain,
     /// Its path, or a name to look for on PATH.
     pub program: PathBuf,
     pub(crate) flags: Vec<String>,
@@ -47,49 +47,68 @@ pub struct Compiler {
 }
 
 impl Compiler {
-    /// Finds the compiler that `NAME`, `NAME=PATH` or either followed by flags stands for.
-    pub fn from_spec(spec: &str) -> Result<Self, Error> {
+    /// The platform that a spec's name settles. `gcc` settles none, since each platform has its own.
+    pub fn platform_of(spec: &str) -> Option<Platform> {
+        let name = spec.split(['=', ' ']).next()?;
+        let mut platforms = Platform::ALL
+            .into_iter()
+            .filter(|it| Toolchain::named(name, *it).is_some_and(|own| own.dialect.platform() == *it));
+        platforms.next().filter(|_| platforms.next().is_none())
+    }
+
+    /// Finds the compiler that `NAME`, `NAME=PATH` or either followed by flags stands for. `gcc` is the platform's own.
+    pub fn from_spec(spec: &str, platform: Platform) -> Result<Self, Error> {
         let unknown = || Error::Unknown(spec.to_owned());
         let words = split_spec(spec, cfg!(windows)).ok_or_else(unknown)?;
         let (first, flags) = words.split_first().ok_or_else(unknown)?;
         let (name, path) = first.split_once('=').map_or((first.as_str(), None), |(name, path)| (name, Some(path)));
-        let kind: Kind = name.parse().map_err(|_| unknown())?;
-        let compiler = path.map_or_else(|| Self::find(kind), |path| Self::at(kind, path.as_ref()))?;
+        let toolchain = Toolchain::named(name, platform).ok_or_else(unknown)?;
+        let compiler = path.map_or_else(|| Self::find(toolchain), |path| Self::at(toolchain, path.as_ref()))?;
         Ok(Self { flags: flags.to_vec(), ..compiler })
     }
 
     /// Finds an installed compiler of this kind.
-    pub fn find(kind: Kind) -> Result<Self, Error> {
-        let mut found = candidates(kind).into_iter().filter_map(|path| Self::at(kind, &path).ok());
-        found.find(Self::is_recent).ok_or(Error::Missing { kind })
+    pub fn find(toolchain: &'static Toolchain) -> Result<Self, Error> {
+        let dialect = toolchain.dialect;
+        let named = is_named_by_cc(dialect).then(|| Self::named_by_cc(dialect).ok()).flatten();
+        let in_studio = (toolchain.family == Some(Family::Cl)).then(visual_studio).flatten();
+        let paths = in_studio.iter().map(cc::Tool::path).chain(toolchain.programs.iter().map(Path::new));
+        let others = paths.filter_map(|path| Self::at(toolchain, path).ok());
+        let found = named.into_iter().filter(|it| it.toolchain == toolchain).chain(others).find(Self::is_recent);
+        found.ok_or_else(|| Error::Missing {
+            name: toolchain.name.clone(),
+            platform: dialect.platform(),
+            install: toolchain.how_to_install().into(),
+        })
     }
 
     /// The compiler that speaks for a dialect. It is the one that the environment names as for the `cc` crate, or else
-    /// MinGW's gcc, or cl with clang in its place.
+    /// the first of [`Toolchain::references`] that is installed.
     pub fn reference(dialect: Dialect) -> Result<Self, Error> {
-        let target = rust_target(dialect);
-        let is_any_set = |names: &[String]| names.iter().any(|name| std::env::var_os(name).is_some());
-        let compiler = if is_any_set(&[format!("CC_{target}"), format!("CC_{}", target.replace('-', "_"))]) {
+        let compiler = if is_named_by_cc(dialect) {
             Self::named_by_cc(dialect)?
         } else {
             // These may be meant for another target, so one that cannot serve is passed over.
-            let shared = is_any_set(&["TARGET_CC", "HOST_CC", "CC"].map(String::from));
-            match (shared.then(|| Self::named_by_cc(dialect).ok()).flatten().filter(Self::is_recent), dialect) {
-                (Some(named), _) => named,
-                (None, Dialect::Gnu) => Self::find(Kind::Gcc)?,
-                (None, Dialect::Msvc) => Self::find(Kind::Cl).or_else(|_| Self::find(Kind::ClangMsvc))?,
+            let is_shared = ["TARGET_CC", "HOST_CC", "CC"].iter().any(|name| std::env::var_os(name).is_some());
+            let shared = is_shared.then(|| Self::named_by_cc(dialect).ok()).flatten().filter(Self::is_recent);
+            let references = Toolchain::references(dialect);
+            let (last, better) = references.split_last().expect("a test holds that every dialect has one");
+            match shared.or_else(|| better.iter().find_map(|toolchain| Self::find(toolchain).ok())) {
+                Some(compiler) => compiler,
+                None => Self::find(last)?,
             }
         };
         Ok(Self { is_reference: true, ..compiler })
     }
 
+    /// The dialect of its code.
+    pub fn dialect(&self) -> Dialect {
+        self.toolchain.dialect
+    }
+
     /// Its name, version and extra flags, such as `gcc 12`.
     pub fn name(&self) -> String {
-        [self.kind.to_string(), self.version.clone()]
-            .into_iter()
-            .chain(self.flags.clone())
-            .collect::<Vec<_>>()
-            .join(" ")
+        [&[self.toolchain.name.clone(), self.version.clone()], &self.flags[..]].concat().join(" ")
     }
 
     /// The bare command that starts it.
@@ -99,25 +118,25 @@ impl Compiler {
         command
     }
 
-    /// Whether its code for the signature can be held against the model. Where a rule is disputed, another compiler than
-    /// clang may rightly differ.
-    pub(crate) fn can_witness(&self, signature: &Signature) -> bool {
-        let dialect = self.kind.dialect();
+    /// Whether its code for the signature can be held against the model. Where a rule is disputed, a reference compiler
+    /// other than clang may rightly differ.
+    pub(crate) fn is_evidence_for(&self, signature: &Signature) -> bool {
+        let settles_disputes = self.toolchain.settles_disputes_until.zip(self.major_version());
         !self.is_reference
-            || self.clang_version().is_some_and(|major| major <= NEWEST_CLANG_FOR_DISPUTES)
-            || !signature.rules(dialect).iter().any(|rule| rule.is_disputed(dialect))
+            || settles_disputes.is_some_and(|(last, own)| own <= last)
+            || !signature.rules(self.dialect()).iter().any(|rule| rule.is_disputed(self.dialect()))
     }
 
-    fn clang_version(&self) -> Option<u32> {
-        self.version.split('.').next()?.parse().ok().filter(|_| self.kind.is_clang())
+    fn major_version(&self) -> Option<u32> {
+        self.version.split('.').next()?.parse().ok()
     }
 
     fn is_recent(&self) -> bool {
-        !self.kind.is_clang() || self.clang_version() >= Some(OLDEST_CLANG)
+        self.major_version() >= self.toolchain.oldest
     }
 
     fn named_by_cc(dialect: Dialect) -> Result<Self, Error> {
-        let target = rust_target(dialect);
+        let target = dialect.rust_target();
         let mut build = cc::Build::new();
         build.target(target).opt_level(0).debug(false).no_default_flags(true);
         // Only a build script is told the host.
@@ -125,54 +144,48 @@ impl Compiler {
         let tool = build.cargo_metadata(false).cargo_warnings(false).try_get_compiler();
         let tool =
             tool.map_err(|error| Error::Failed { compiler: format!("CC_{target}"), output: error.to_string() })?;
-        let kind = match dialect {
-            Dialect::Gnu => Kind::Gcc,
-            Dialect::Msvc if tool.is_like_clang_cl() => Kind::ClangCl,
-            Dialect::Msvc if tool.is_like_msvc() => Kind::Cl,
-            Dialect::Msvc => Kind::ClangMsvc,
-        };
-        Self::at(kind, tool.path())
+        let likenesses = [
+            (tool.is_like_clang_cl(), Family::ClangCl),
+            (tool.is_like_msvc(), Family::Cl),
+            (tool.is_like_clang(), Family::Clang),
+        ];
+        let family = likenesses.into_iter().find(|(is_like, _)| *is_like).map_or(Family::Gcc, |(_, family)| family);
+        let fitting = Toolchain::built_in().iter().find(|it| it.dialect == dialect && it.family == Some(family));
+        // Any other then says why the program cannot serve.
+        let toolchain =
+            fitting.or(Toolchain::references(dialect).pop()).expect("a test holds that every dialect has one");
+        Self::at(toolchain, tool.path())
     }
 
     /// Checks that the program is of this kind, and asks for its version.
-    fn at(kind: Kind, path: &Path) -> Result<Self, Error> {
+    fn at(toolchain: &'static Toolchain, path: &Path) -> Result<Self, Error> {
         // Builds run in a folder of their own.
         let program = std::path::absolute(path).ok().filter(|_| path.components().count() > 1);
         let program = program.unwrap_or_else(|| path.into());
         // Outside one of Visual Studio's prompts, nothing else says where its headers, libraries and linker are.
-        let studio = kind.is_like_cl().then(visual_studio).flatten();
+        let studio = toolchain.is_like_cl().then(visual_studio).flatten();
         let environment = studio.iter().flat_map(cc::Tool::get_envs).map(|(name, value)| (name.into(), value.into()));
-        let (flags, version) = Default::default();
-        let compiler = Self { kind, program, flags, environment: environment.collect(), version, is_reference: false };
+        let (environment, flags, version) = (environment.collect(), Vec::new(), String::new());
+        let compiler = Self { toolchain, program, flags, environment, version, is_reference: false };
         match compiler.ask_version() {
             Ok(version) => Ok(Self { version, ..compiler }),
-            Err(reason) => Err(Error::Unfit { kind, path: compiler.program, reason }),
+            Err(reason) => Err(Error::Unfit { name: toolchain.name.clone(), path: compiler.program, reason }),
         }
     }
 
     fn ask_version(&self) -> Result<String, String> {
-        let kind = self.kind;
-        let ask = |arguments: &[&str]| {
-            let ran = run_within(self.command().args(arguments), TIME_TO_PRINT_A_VERSION);
+        let ask = |arguments: &str| {
+            let ran = run_within(self.command().args(words(arguments, &[])), TIME_TO_PRINT_A_VERSION);
             ran.map(|ran| ran.output).map_err(|error| error.to_string())
         };
-        if kind == Kind::Gcc {
-            let machine = ask(&["-dumpmachine"])?;
-            if !(machine.starts_with('i') && machine.contains("mingw32")) {
-                return Err(format!("it builds for {:.60}, not for 32-bit Windows", machine.trim()));
+        let banner = ask(&self.toolchain.version)?;
+        for requirement in &self.toolchain.requires {
+            let is_asked = requirement.arguments == self.toolchain.version;
+            let output = if is_asked { banner.clone() } else { ask(&requirement.arguments)? };
+            let has_folder = !requirement.prints_a_folder || Path::new(output.trim()).is_dir();
+            if !has_folder || !requirement.prints.iter().all(|part| output.contains(part)) {
+                return Err(requirement.otherwise.replace("{output}", &format!("{:.60}", output.trim())));
             }
-        }
-        if kind.is_rust() && !Path::new(ask(&["--print", "target-libdir", "--target", kind.target()])?.trim()).is_dir()
-        {
-            return Err(format!("it lacks the target; run: {}", kind.how_to_install()));
-        }
-        let banner = ask(if kind == Kind::Cl { &[] } else { &["--version"] })?;
-        // The banner is translated, but the names of the processors are not.
-        if kind == Kind::Cl && !banner.contains("x86") {
-            return Err("it is not the cl for x86, which is in a folder such as Hostx64\\x86".into());
-        }
-        if kind.is_clang() && !banner.contains("clang") {
-            return Err("it is not clang".into());
         }
         // In French, a no-break space of the console's code page comes before the number.
         let mut words = banner.split(|c: char| c.is_whitespace() || !c.is_ascii());
@@ -182,23 +195,13 @@ impl Compiler {
     }
 }
 
-fn visual_studio() -> Option<cc::Tool> {
-    cc::windows_registry::find_tool(Kind::Cl.target(), "cl.exe")
+fn is_named_by_cc(dialect: Dialect) -> bool {
+    let target = dialect.rust_target();
+    [target.to_owned(), target.replace('-', "_")].iter().any(|name| std::env::var_os(format!("CC_{name}")).is_some())
 }
 
-fn candidates(kind: Kind) -> Vec<PathBuf> {
-    let named = |names: &[&str]| names.iter().map(PathBuf::from).collect::<Vec<_>>();
-    match kind {
-        Kind::Gcc => {
-            let chosen =
-                std::env::var_os("CC_i686_pc_windows_gnu").and_then(|_| Compiler::named_by_cc(Dialect::Gnu).ok());
-            chosen.map(|it| it.program).into_iter().chain(named(&["i686-w64-mingw32-gcc", "gcc"])).collect()
-        }
-        Kind::ClangGnu | Kind::ClangMsvc => named(&["clang-19", "clang", "clang-20", "clang-21", "clang-22"]),
-        Kind::ClangCl => named(&["clang-cl-19", "clang-cl"]),
-        Kind::Cl => visual_studio().map(|tool| tool.path().to_owned()).into_iter().collect(),
-        Kind::RustcGnu | Kind::RustcMsvc => named(&["rustc"]),
-    }
+fn visual_studio() -> Option<cc::Tool> {
+    cc::windows_registry::find_tool(Toolchain::named("cl", Platform::Windows)?.dialect.rust_target(), "cl.exe")
 }
 
 /// Splits at blanks outside quotes. A path that is all there is needs no quotes, and on Windows a backslash is no escape.

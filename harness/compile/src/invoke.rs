@@ -1,10 +1,13 @@
-//! The command lines that turn source files into a DLL.
+//! The command lines that turn source files into a library.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use crate::{Compiler, Error, Kind, run_within};
+use callconv_host::run_within;
+
+use crate::toolchain::words;
+use crate::{Compiler, Error};
 
 /// A batch takes seconds.
 const TIME_TO_BUILD: Duration = Duration::from_secs(600);
@@ -15,51 +18,27 @@ pub type Sources = Vec<(String, String)>;
 impl Compiler {
     /// The flags that select the target and the optimisation level, followed by the user's own.
     pub fn code_flags(&self, level: u32) -> Vec<String> {
-        let target = format!("--target={}", self.kind.target());
-        // No frame pointer, since one hides a wrong pop. No stack probes, since no runtime is linked.
-        let gnu_style = format!("-O{level} -msse2 -fomit-frame-pointer -fno-strict-aliasing -mno-stack-arg-probe");
-        let cl_style = format!("-nologo {} -Oy -GS- -arch:SSE2", if level == 0 { "-Od" } else { "-O2" });
-        let flags = match self.kind {
-            Kind::Gcc => gnu_style,
-            Kind::ClangGnu | Kind::ClangMsvc => format!("{target} {gnu_style}"),
-            Kind::Cl => cl_style,
-            Kind::ClangCl => format!("{target} {cl_style}"),
-            Kind::RustcGnu | Kind::RustcMsvc => {
-                format!("{target} --edition=2021 -Copt-level={level} -Cpanic=abort -Cdebug-assertions=off -Awarnings")
-            }
-        };
-        flags.split(' ').map(str::to_owned).chain(self.flags.clone()).collect()
+        let optimise = &self.toolchain.optimise[level.min(3) as usize];
+        [words(&self.toolchain.flags, &[]), words(optimise, &[]), self.flags.clone()].concat()
     }
 
-    /// The flags that keep a DLL from needing any other.
-    pub fn standalone_flags(&self) -> &'static [&'static str] {
-        match self.kind {
-            Kind::Gcc | Kind::ClangGnu => &["-fno-exceptions", "-fno-asynchronous-unwind-tables", "-pipe"],
-            Kind::ClangMsvc => &["-fno-exceptions", "-fno-asynchronous-unwind-tables", "-fno-rtti"],
-            Kind::Cl | Kind::ClangCl => &["-MT", "-GR-"],
-            Kind::RustcGnu | Kind::RustcMsvc => &[],
-        }
+    /// The flags that keep a library from needing any other.
+    pub fn standalone_flags(&self) -> Vec<String> {
+        words(&self.toolchain.standalone, &[])
     }
 
-    /// What ends a command line that links `dll`.
-    pub fn link_arguments(&self, dll: &str) -> Vec<String> {
-        // Without noicf, two fixtures with the same code would share one address. Some fixtures link exception
-        // handlers by hand, which a SafeSEH table would forbid.
-        let cl_style = format!("-LD -Fe{dll} -link -OPT:NOICF -SAFESEH:NO");
-        let arguments = match self.kind {
-            Kind::Gcc | Kind::ClangGnu => format!("-shared -nostdlib -s -Wl,--entry=0 -lmsvcrt -o {dll}"),
-            Kind::ClangMsvc => {
-                format!("-shared -nostdlib -fuse-ld=lld -Wl,/noentry,/opt:noicf,/safeseh:no,/Brepro -o {dll}")
-            }
-            Kind::Cl => cl_style,
-            Kind::ClangCl => format!("-fuse-ld=lld {cl_style}"),
-            Kind::RustcGnu => format!("--crate-type=cdylib -o {dll}"),
-            Kind::RustcMsvc => {
-                let linker = "-Clinker=rust-lld -Clink-arg=/noentry -Clink-arg=/nodefaultlib -Clink-arg=/safeseh:no";
-                format!("--crate-type=cdylib {linker} -Clink-arg=/debug:none -o {dll}")
-            }
-        };
-        arguments.split(' ').map(str::to_owned).collect()
+    /// What ends a command line that links `library`.
+    pub fn link_arguments(&self, library: &str) -> Vec<String> {
+        words(&self.toolchain.library, &[("library", library)])
+    }
+
+    /// Whether it has the C library and start-up code that a whole program needs.
+    pub(crate) fn links_programs(&self) -> bool {
+        let Ok(folder) = tempfile::tempdir() else { return false };
+        let sources = vec![("main.c".into(), "#include <signal.h>\nint main(void) { return 0; }\n".into())];
+        let mut command = self.command();
+        command.current_dir(&folder).args(self.code_flags(0));
+        self.write_sources(folder.path(), &sources).is_ok_and(|units| self.run(command.args(units)).is_ok())
     }
 
     /// Writes the sources into `folder`, with whatever must stand in for a C runtime. Gives the names of those that are
@@ -67,7 +46,7 @@ impl Compiler {
     pub fn write_sources(&self, folder: &Path, sources: &Sources) -> Result<Vec<PathBuf>, Error> {
         let runtime = ("runtime.c".to_owned(), include_str!("runtime.c").to_owned());
         let mut units = Vec::new();
-        for (name, text) in sources.iter().chain((self.kind == Kind::ClangMsvc).then_some(&runtime)) {
+        for (name, text) in sources.iter().chain(self.toolchain.lacks_c_runtime.then_some(&runtime)) {
             let path = folder.join(name);
             std::fs::write(&path, text).map_err(|source| Error::Write { path, source })?;
             units.extend((!name.ends_with(".h")).then(|| name.into()));
@@ -75,12 +54,17 @@ impl Compiler {
         Ok(units)
     }
 
-    /// Builds the sources into `folder/dll`. Warnings say nothing about the ABI, so there are none.
-    pub(crate) fn build_dll(&self, folder: &Path, dll: &str, sources: &Sources, level: u32) -> Result<(), Error> {
+    /// Builds the sources into `folder/library`.
+    pub(crate) fn build_library(
+        &self,
+        folder: &Path,
+        library: &str,
+        sources: &Sources,
+        level: u32,
+    ) -> Result<(), Error> {
         let mut command = self.command();
         command.current_dir(folder).args(self.write_sources(folder, sources)?).args(self.standalone_flags());
-        command.args(self.code_flags(level)).args((!self.kind.is_rust()).then_some("-w"));
-        self.run(command.args(self.link_arguments(dll)))
+        self.run(command.args(self.code_flags(level)).args(self.link_arguments(library)))
     }
 
     /// Runs one of its commands. The error has the start of what it printed.

@@ -1,8 +1,8 @@
-//! Real compilers as witnesses. Nothing here asks the model where a value goes.
+//! Writes callers and callees, and has real compilers build them. Nothing here asks the model where a value goes.
 //!
 //! | Layer | Items |
 //! |---|---|
-//! | Finding and running a compiler | [`Compiler`], [`Kind`] |
+//! | Finding and running a compiler | [`Toolchain`], [`Compiler`] |
 //! | Callers and callees that record their fields | [`Compiler::build_recorders`], [`recorders`] |
 //! | A finding as a program | [`Reproducer`] |
 
@@ -10,17 +10,15 @@ mod c_source;
 mod compiler;
 mod fields;
 mod invoke;
-mod kind;
-mod process;
+mod platforms;
 pub mod recorders;
 mod reproducer;
 mod rust_source;
+mod toolchain;
 
+pub use c_source::PRELUDE;
 pub use compiler::{Compiler, Error};
 pub use invoke::Sources;
-pub use kind::{Kind, rust_target};
-pub use process::{Ran, run_within};
+pub use platforms::{platforms_to_build, require_rust_library};
 pub use reproducer::Reproducer;
-
-/// Macros that say the same thing to gcc, clang and cl. Every fixture starts with them.
-pub const PRELUDE: &str = include_str!("prelude.h");
+pub use toolchain::Toolchain;

@@ -10,8 +10,20 @@
 typedef float __m128 __attribute__((vector_size(16), aligned(16)));
 #endif
 
-#ifdef __cplusplus
-#define EXPORT extern "C" __declspec(dllexport)
+#ifdef _WIN32
+#define VISIBLE __declspec(dllexport)
+#define SYMBOL(name) "_" #name
 #else
-#define EXPORT __declspec(dllexport)
+#define VISIBLE __attribute__((visibility("default")))
+#define SYMBOL(name) #name
+#define __cdecl __attribute__((cdecl))
+#define __stdcall __attribute__((stdcall))
+#define __fastcall __attribute__((fastcall))
+#define __thiscall __attribute__((thiscall))
+#endif
+
+#ifdef __cplusplus
+#define EXPORT extern "C" VISIBLE
+#else
+#define EXPORT VISIBLE
 #endif

@@ -1,7 +1,7 @@
-//! DLLs of callees and callers that pass every value through an array of 16-byte slots, one scalar field to a slot:
+//! Libraries of callees and callers that pass every value through an array of 16-byte slots, one scalar field to a slot:
 //! the arguments' fields in order, then the result's. The compiler alone decides where the fields are.
 //!
-//! For signature number N a DLL exports:
+//! For signature number N a library exports:
 //! - `fN`, the callee, as the linker decorates it. It stores what it receives in the exported array `slots`, and
 //!   returns what it finds there. For a method, and in Rust, `void *gN(void)` gives its address instead.
 //! - `void cN(void *target, Slot *slots)`, the caller. It passes what it finds, and stores what comes back.
@@ -13,7 +13,8 @@ use callconv_abi::{CWriter, Scalar, Signature};
 use crate::c_source::{CFunctions, function};
 use crate::fields::{Field, Style, fields};
 use crate::rust_source::{self, RustFunctions};
-use crate::{Compiler, Error, Kind, PRELUDE, Sources};
+use crate::toolchain::Language;
+use crate::{Compiler, Error, PRELUDE, Sources, Toolchain};
 
 struct CSlots;
 
@@ -39,13 +40,13 @@ impl Style for RustSlots {
     }
 }
 
-/// The source files for these numbered signatures, less those that the language [cannot express](Kind::refusal).
-pub fn sources(kind: Kind, signatures: &[(u64, Signature)]) -> Sources {
-    let dialect = kind.dialect();
-    let signatures: Vec<_> = signatures.iter().filter(|(_, signature)| kind.refusal(signature).is_none()).collect();
+/// The source files for these numbered signatures, less those that the toolchain cannot express.
+pub fn sources(toolchain: &Toolchain, signatures: &[(u64, Signature)]) -> Sources {
+    let dialect = toolchain.dialect;
+    let signatures: Vec<_> = signatures.iter().filter(|(_, signature)| toolchain.can_express(signature)).collect();
     let field_count = |signature| fields(signature, dialect, false).iter().map(Vec::len).sum::<usize>();
     let slots = signatures.iter().map(|(_, signature)| field_count(signature)).max().unwrap_or(0) + 1;
-    if kind.is_rust() {
+    if toolchain.language == Language::Rust {
         let mut text = [rust_source::PRELUDE, include_str!("runtime.rs.in")].concat();
         text += &format!("#[no_mangle] pub static mut slots: [u128; {slots}] = [0; {slots}];\n");
         for (number, signature) in signatures {
@@ -67,7 +68,8 @@ pub fn sources(kind: Kind, signatures: &[(u64, Signature)]) -> Sources {
     let members: String =
         Scalar::ALL.iter().map(|scalar| format!("{} t{}; ", scalar.c_name(), *scalar as u8)).collect();
     // Packing an over-aligned member is one of the things under test.
-    let quiet = if kind == Kind::Gcc { "#pragma GCC diagnostic ignored \"-Wpacked-not-aligned\"\n" } else { "" };
+    let quiet =
+        "#if __GNUC__ >= 8 && !defined __clang__\n#pragma GCC diagnostic ignored \"-Wpacked-not-aligned\"\n#endif\n";
     let common = format!("{PRELUDE}{quiet}{}\ntypedef union {{ {members}}} Slot;\n", CWriter::ENUM);
     let mut c = format!("{common}EXPORT Slot slots[{slots}] = {{0}};\n");
     let mut cpp = String::new();
@@ -86,20 +88,20 @@ pub fn sources(kind: Kind, signatures: &[(u64, Signature)]) -> Sources {
 }
 
 impl Compiler {
-    /// The [`sources`] for those of the signatures that it is a witness for.
+    /// The [`sources`] for those of the signatures for which its code is evidence.
     pub fn recorder_sources(&self, signatures: &[(u64, Signature)]) -> Sources {
-        let witnessed: Vec<_> = signatures.iter().filter(|(_, it)| self.can_witness(it)).cloned().collect();
-        sources(self.kind, &witnessed)
+        let taken: Vec<_> = signatures.iter().filter(|(_, it)| self.is_evidence_for(it)).cloned().collect();
+        sources(self.toolchain, &taken)
     }
 
-    /// Builds [`Self::recorder_sources`] into `folder/dll`.
+    /// Builds [`Self::recorder_sources`] into `folder/library`.
     pub fn build_recorders(
         &self,
         folder: &Path,
-        dll: &str,
+        library: &str,
         signatures: &[(u64, Signature)],
         level: u32,
     ) -> Result<(), Error> {
-        self.build_dll(folder, dll, &self.recorder_sources(signatures), level)
+        self.build_library(folder, library, &self.recorder_sources(signatures), level)
     }
 }

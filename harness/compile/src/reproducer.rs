@@ -6,7 +6,8 @@ use callconv_cases::{Case, Direction, value};
 use crate::c_source::{CFunctions, function};
 use crate::fields::{Field, Style};
 use crate::rust_source::{self, RustFunctions};
-use crate::{Compiler, Kind, PRELUDE};
+use crate::toolchain::{Family, Language, words};
+use crate::{Compiler, PRELUDE, Toolchain};
 
 /// A case and the compilers that show it.
 #[derive(Debug)]
@@ -46,7 +47,7 @@ void *find_callee(void);
 #define CHECK(field, value) if (!((field) == (value) || ((field) != (field) && (value) != (value)))) wrong(#field)
 "#;
 
-const DRIVER: &str = r#"#ifdef __GNUC__
+const DRIVER: &str = r#"#if defined __GNUC__ && defined _WIN32
 int float_marker __asm__("__fltused"); /* objects in the msvc dialect refer to it */
 #endif
 static int wrong_count;
@@ -64,7 +65,8 @@ EXPORT void *callee_address(void) { return find_callee(); }
 #ifdef __GNUC__
 EXPORT __attribute__((naked)) void f(void)
 {
-    __asm__("push %ecx; push %edx; call _find_callee; pop %edx; pop %ecx; jmp *%eax");
+    __asm__("push %eax; push %eax; push %ecx; push %edx; call " SYMBOL(find_callee) "\n"
+            "mov %eax, 12(%esp); pop %edx; pop %ecx; pop %eax; ret");
 }
 #else
 EXPORT __declspec(naked) void f(void)
@@ -169,50 +171,56 @@ fn quoted(word: String) -> String {
     }
 }
 
+/// How a command line starts the toolchain. cl works only in a prompt that has it on PATH.
+fn shell_name(toolchain: &Toolchain, installed: Option<&Compiler>) -> String {
+    let path = installed.filter(|_| toolchain.family != Some(Family::Cl)).map(|it| it.program.display().to_string());
+    path.unwrap_or_else(|| toolchain.programs.first().unwrap_or(&toolchain.name).clone())
+}
+
 impl Reproducer<'_> {
     /// The files, as names with their text. The first is C or C++, and opens with the commands that build it.
     pub fn files(&self) -> Vec<(String, String)> {
-        let uses_rust = self.compilers.iter().any(|compiler| compiler.kind.is_rust());
+        let uses_rust = self.compilers.iter().any(|compiler| compiler.toolchain.language == Language::Rust);
         let rust = uses_rust.then(|| (format!("{}.rs", self.name), self.rust_text()));
         [(self.c_name(), self.c_text())].into_iter().chain(rust).collect()
     }
 
-    /// The shell commands that build `NAME.exe`, and for an FFI `NAME.dll` too.
+    /// The shell commands that build the program, and for an FFI the library too.
     pub fn commands(&self) -> Vec<String> {
-        let (name, source) = (self.name, self.c_name());
-        let line = |compiler: &Compiler, level: u32, rest: String| {
-            // cl works only in a prompt that has it on PATH.
-            let program = if compiler.kind == Kind::Cl { "cl".into() } else { compiler.program.display().to_string() };
-            let words: Vec<String> = [program].into_iter().chain(compiler.code_flags(level)).map(quoted).collect();
-            format!("{} {rest}", words.join(" "))
+        let ([caller, callee], [program, library]) = (self.compilers, self.outputs());
+        let line = |first: String, rest: Vec<String>| {
+            [first].into_iter().chain(rest).map(quoted).collect::<Vec<_>>().join(" ")
         };
         let half = |compiler: &Compiler, half: &str| {
-            // A frame pointer lets the caller outlive a wrong pop, and report it.
-            let rest = match compiler.kind {
-                kind if kind.is_rust() => {
-                    format!("-Cforce-frame-pointers --crate-type=lib --emit=obj --cfg {half} {name}.rs -o {half}.obj")
-                }
-                kind if kind.is_like_cl() => format!("-Oy- -c -D{half} {source} -Fo{half}.obj"),
-                _ => format!("-fno-omit-frame-pointer -c -D{half} {source} -o {half}.obj"),
-            };
-            line(compiler, self.level, rest)
+            let is_rust = compiler.toolchain.language == Language::Rust;
+            let source = if is_rust { format!("{}.rs", self.name) } else { self.c_name() };
+            let rest = words(&compiler.toolchain.object, &[("half", half), ("source", &source)]);
+            line(shell_name(compiler.toolchain, Some(compiler)), [compiler.code_flags(self.level), rest].concat())
         };
-        let [caller, callee] = self.compilers;
-        let inputs = format!("-DDRIVER {source} CALLER.obj CALLEE.obj");
-        let link = |dll: bool| match (self.uses_cl(), dll) {
-            (true, true) => format!("cl -nologo -LD {inputs} legacy_stdio_definitions.lib"),
-            (true, false) => format!("cl -nologo {inputs} legacy_stdio_definitions.lib"),
-            (false, true) => format!("i686-w64-mingw32-gcc {inputs} -static -shared -o {name}.dll"),
-            (false, false) => format!("i686-w64-mingw32-gcc {inputs} -static -o {name}.exe"),
-        };
-        [half(caller, "CALLER"), half(callee, "CALLEE"), link(false)]
-            .into_iter()
-            .chain(self.for_ffi.then(|| link(true)))
-            .collect()
+        let mut commands = vec![half(caller, "CALLER"), half(callee, "CALLEE")];
+        let is_fit =
+            |it: &&Toolchain| it.is_like_cl() == self.uses_cl() && it.dialect.platform() == caller.dialect().platform();
+        let mut linkers =
+            Toolchain::built_in().iter().filter(is_fit).filter_map(|it| Some((it, it.reproducer.as_ref()?)));
+        if let Some((linker, linking)) = linkers.next() {
+            let first = shell_name(linker, Compiler::find(linker).ok().as_ref());
+            for arguments in [&linking.program].into_iter().chain(self.for_ffi.then_some(&linking.library)) {
+                let arguments = arguments.replace("{inputs}", "-DDRIVER {source} CALLER.obj CALLEE.obj");
+                let values = [("source", &*self.c_name()), ("program", &program), ("library", &library)];
+                commands.push(line(first.clone(), words(&arguments, &values)));
+            }
+        }
+        commands
+    }
+
+    /// The names of the program and of the library.
+    fn outputs(&self) -> [String; 2] {
+        let platform = self.case.dialect.platform();
+        [platform.program_file(self.name), platform.library_file(self.name)]
     }
 
     fn uses_cl(&self) -> bool {
-        self.compilers.iter().any(|compiler| compiler.kind.is_like_cl())
+        self.compilers.iter().any(|compiler| compiler.toolchain.is_like_cl())
     }
 
     fn c_name(&self) -> String {
@@ -220,16 +228,16 @@ impl Reproducer<'_> {
     }
 
     fn c_text(&self) -> String {
-        let (case, name) = (self.case, self.name);
+        let (case, [program, library]) = (self.case, self.outputs());
         let mut functions = CFunctions::new(&case.signature, case.dialect, "");
         let how = match (self.for_ffi, case.direction) {
-            (false, _) => format!("Run {name}.exe: it prints each value that did not arrive."),
+            (false, _) => format!("Run {program}: it prints each value that did not arrive."),
             (true, Direction::Call) => format!(
-                "{name}.exe shows that C agrees with itself. Now load {name}.dll in the FFI, call its export f, or\n\
+                "{program} shows that C agrees with itself. Now load {library} in the FFI, call its export f, or\n\
                  the address that callee_address() gives, with the values in call_once(). Then call failures()."
             ),
             (true, Direction::Callback) => format!(
-                "{name}.exe shows that C agrees with itself. Now load {name}.dll in the FFI, make a callback that does\n\
+                "{program} shows that C agrees with itself. Now load {library} in the FFI, make a callback that does\n\
                  what the callee below does, and pass it to `int caller(void *)`."
             ),
         };

@@ -29,7 +29,7 @@ pub(crate) fn scalar_name(scalar: Scalar) -> String {
             } else {
                 'u'
             };
-            format!("{letter}{}", 8 * scalar.size(Dialect::Msvc))
+            format!("{letter}{}", 8 * scalar.largest_size())
         }
     }
 }

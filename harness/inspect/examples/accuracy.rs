@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 use std::{env, fs};
 
-use callconv_inspect::{Convention, Export, Kind, Reading, inspect};
+use callconv_inspect::{Candidates, Convention, Export, Kind, Reading, inspect};
 use object::read::pe::PeFile32;
 use object::{Object, ObjectSymbol};
 
@@ -125,12 +125,11 @@ fn scores(export: &Export, symbol: Option<&str>) -> Vec<Score> {
 }
 
 /// Whether the function can be called as `found` says. One that ignores a register argument does not need it.
-fn fits(declared: Convention, found: Convention) -> bool {
+fn fits(declared: Candidates, found: Candidates) -> bool {
     use Convention::*;
     match found {
-        Fastcall => declared == Fastcall,
-        ThiscallOrFastcall => matches!(declared, Thiscall | Fastcall),
-        Cdecl => declared == Cdecl,
+        Candidates::One(Fastcall | Cdecl) => declared == found,
+        Candidates::THISCALL_OR_FASTCALL => matches!(declared, Candidates::One(Thiscall | Fastcall)),
         _ => true,
     }
 }
@@ -141,7 +140,7 @@ fn truth(export: &Export, symbol: Option<&str>) -> Reading {
     if name.starts_with('?') {
         return export.from_name;
     }
-    let known = |convention, popped| Reading { convention: Some(convention), popped };
+    let known = |convention, popped| Reading { convention: Some(Candidates::One(convention)), popped };
     match (symbol.unwrap_or(name).rsplit_once('@'), symbol) {
         _ if ASSEMBLY_HELPERS.contains(&name) => Reading::default(),
         (Some((stem, _)), _) if stem.starts_with('@') || stem.ends_with('@') => Reading::default(),

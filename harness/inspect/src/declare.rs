@@ -2,11 +2,11 @@
 
 use std::iter;
 
+use callconv_abi::{Convention, Scalar, Signature, Type};
 use serde::Serialize;
 
 use crate::name::{self, NameFacts};
-use crate::signature::{Scalar, Signature};
-use crate::{Convention, Export};
+use crate::{Candidates, Reading};
 
 /// A function with more stack words than this takes a struct by value, and a list of words would not help.
 const MAX_PLACEHOLDERS: usize = 64;
@@ -29,7 +29,10 @@ pub struct Declarations {
 pub(crate) struct Subject<'a> {
     /// The DLL's file name.
     pub dll: &'a str,
-    pub export: &'a Export,
+    pub name: Option<&'a str>,
+    pub ordinal: u16,
+    /// The verdict on it.
+    pub reading: Reading,
     pub facts: &'a NameFacts,
     /// The bytes of stack arguments that the code was seen to read.
     pub read_bytes: u16,
@@ -39,37 +42,33 @@ struct Spelling {
     c: &'static str,
     rust: &'static str,
     csharp: &'static str,
-    magic: Option<char>,
 }
 
-fn spell(scalar: Scalar) -> Spelling {
-    let (c, rust, csharp, magic) = match scalar {
-        Scalar::Void => ("void", "()", "void", Some('0')),
-        Scalar::Bool => ("_Bool", "bool", "byte", Some('1')),
-        Scalar::I8 => ("signed char", "i8", "sbyte", Some('1')),
-        Scalar::U8 => ("unsigned char", "u8", "byte", Some('1')),
-        Scalar::I16 => ("short", "i16", "short", Some('2')),
-        Scalar::U16 => ("unsigned short", "u16", "ushort", Some('2')),
-        Scalar::I32 => ("int", "i32", "int", Some('4')),
-        Scalar::U32 => ("unsigned", "u32", "uint", Some('4')),
-        Scalar::I64 => ("long long", "i64", "long", None),
-        Scalar::U64 => ("unsigned long long", "u64", "ulong", None),
-        Scalar::Float => ("float", "f32", "float", Some('F')),
-        Scalar::Double => ("double", "f64", "double", Some('8')),
-        Scalar::Pointer => ("void*", "*mut core::ffi::c_void", "IntPtr", Some('V')),
+/// No type is `void`. A name or a placeholder gives only scalars.
+fn spell(ty: Option<&Type>) -> Spelling {
+    let (c, rust, csharp) = match ty.and_then(Type::as_scalar) {
+        None => ("void", "()", "void"),
+        Some(Scalar::Bool) => ("_Bool", "bool", "byte"),
+        Some(Scalar::I8) => ("signed char", "i8", "sbyte"),
+        Some(Scalar::U8) => ("unsigned char", "u8", "byte"),
+        Some(Scalar::I16) => ("short", "i16", "short"),
+        Some(Scalar::U16) => ("unsigned short", "u16", "ushort"),
+        Some(Scalar::I32 | Scalar::Enum) => ("int", "i32", "int"),
+        Some(Scalar::U32) => ("unsigned", "u32", "uint"),
+        Some(Scalar::I64) => ("long long", "i64", "long"),
+        Some(Scalar::U64) => ("unsigned long long", "u64", "ulong"),
+        Some(Scalar::Float) => ("float", "f32", "float"),
+        Some(Scalar::Double | Scalar::LongDouble) => ("double", "f64", "double"),
+        Some(Scalar::Pointer) => ("void*", "*mut core::ffi::c_void", "IntPtr"),
+        Some(Scalar::M128) => ("__m128", "core::arch::x86::__m128", "Vector128<float>"),
     };
-    Spelling { c, rust, csharp, magic }
+    Spelling { c, rust, csharp }
 }
 
 pub(crate) fn declarations(subject: &Subject) -> Option<Declarations> {
-    let export = subject.export;
-    // Of a pair, the one that is right whichever the author wrote.
-    let convention = match export.convention? {
-        Convention::CdeclOrStdcall => Convention::Cdecl,
-        Convention::ThiscallOrFastcall => Convention::Thiscall,
-        exact => exact,
-    };
-    let name_is_confirmed = export.popped.is_some() && export.popped == export.from_name.popped;
+    let Reading { convention, popped } = subject.reading;
+    let convention = convention.map(Candidates::safest)?;
+    let name_is_confirmed = popped.is_some() && popped == subject.facts.reading.popped;
     let (signature, note) = match subject.facts.signature.clone().filter(|_| name_is_confirmed) {
         Some(signature) => (signature, "The types come from the mangled name."),
         None if convention == Convention::Cdecl => (
@@ -78,7 +77,7 @@ pub(crate) fn declarations(subject: &Subject) -> Option<Declarations> {
         ),
         None => (placeholders(subject, convention)?, "Each int stands for 4 bytes of unknown type."),
     };
-    let function = Function { subject, convention, signature, identifier: identifier(export) };
+    let function = Function { subject, convention, signature, identifier: identifier(subject) };
     Some(Declarations {
         c: function.c(),
         rust: function.rust(),
@@ -91,7 +90,7 @@ pub(crate) fn declarations(subject: &Subject) -> Option<Declarations> {
 /// A signature of 4-byte words that fills the same registers and stack bytes as the real one.
 fn placeholders(subject: &Subject, convention: Convention) -> Option<Signature> {
     let words = |bytes: u16| bytes.is_multiple_of(4).then_some(usize::from(bytes / 4));
-    let popped = subject.export.popped;
+    let popped = subject.reading.popped;
     let count = match convention {
         Convention::Cdecl => words(subject.read_bytes)?,
         Convention::Stdcall => words(popped.or(subject.facts.argument_bytes)?)?,
@@ -108,20 +107,16 @@ fn placeholders(subject: &Subject, convention: Convention) -> Option<Signature> 
     };
     let first = if convention == Convention::Thiscall { Scalar::Pointer } else { Scalar::I32 };
     let arguments = iter::once(first).chain(iter::repeat(Scalar::I32)).take(count);
-    (count <= MAX_PLACEHOLDERS).then(|| Signature {
-        result: Scalar::I32,
-        arguments: arguments.collect(),
-        variadic: false,
-    })
+    (count <= MAX_PLACEHOLDERS).then(|| Signature::new(convention, Scalar::I32, arguments))
 }
 
-fn identifier(export: &Export) -> String {
+fn identifier(subject: &Subject) -> String {
     let is_identifier = |name: &String| {
         name.starts_with(|first: char| !first.is_ascii_digit())
             && name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
     };
-    let plain = export.name.as_deref().map(name::plain);
-    plain.filter(is_identifier).unwrap_or_else(|| format!("ordinal_{}", export.ordinal))
+    let plain = subject.name.map(name::plain);
+    plain.filter(is_identifier).unwrap_or_else(|| format!("ordinal_{}", subject.ordinal))
 }
 
 struct Function<'a> {
@@ -134,8 +129,8 @@ struct Function<'a> {
 impl Function<'_> {
     fn parameters(&self, declare: impl Fn(Spelling, String) -> String, ellipsis: &str) -> String {
         let numbered = self.signature.arguments.iter().zip(1..);
-        let fixed = numbered.map(|(&argument, number)| declare(spell(argument), format!("a{number}")));
-        fixed.chain(self.signature.variadic.then(|| ellipsis.into())).collect::<Vec<_>>().join(", ")
+        let fixed = numbered.map(|(argument, number)| declare(spell(Some(argument)), format!("a{number}")));
+        fixed.chain(self.signature.fixed.map(|_| ellipsis.into())).collect::<Vec<_>>().join(", ")
     }
 
     /// The DLL's name without `.dll`, which Rust and Magic add themselves. None if it ends otherwise.
@@ -147,7 +142,7 @@ impl Function<'_> {
     fn c(&self) -> String {
         let parameters = self.parameters(|of, name| format!("{} {name}", of.c), "...");
         let parameters = if parameters.is_empty() { "void" } else { &parameters };
-        format!("{} __{} {}({parameters});", spell(self.signature.result).c, self.convention, self.identifier)
+        format!("{} __{} {}({parameters});", spell(self.signature.result.as_ref()).c, self.convention, self.identifier)
     }
 
     fn rust(&self) -> String {
@@ -155,17 +150,15 @@ impl Function<'_> {
             Some(module) => format!("name = {module:?}"),
             None => format!("name = {:?}, modifiers = \"+verbatim\"", self.subject.dll),
         };
-        let attribute = match &self.subject.export.name {
-            Some(name) if *name == self.identifier => String::new(),
+        let attribute = match self.subject.name {
+            Some(name) if name == self.identifier => String::new(),
             // For the msvc target, rustc cuts a link name at its first `@` or decorates it again.
             Some(name) if !name.contains('@') => format!("#[link_name = {name:?}] "),
-            _ => format!("#[link_ordinal({})] ", self.subject.export.ordinal),
+            _ => format!("#[link_ordinal({})] ", self.subject.ordinal),
         };
         let parameters = self.parameters(|of, name| format!("{name}: {}", of.rust), "...");
-        let result = match self.signature.result {
-            Scalar::Void => String::new(),
-            result => format!(" -> {}", spell(result).rust),
-        };
+        let result =
+            self.signature.result.as_ref().map(|ty| format!(" -> {}", spell(Some(ty)).rust)).unwrap_or_default();
         format!(
             "#[link({library}, kind = \"raw-dylib\", import_name_type = \"undecorated\")]\n\
              unsafe extern \"{}\" {{ {attribute}fn {}({parameters}){result}; }}",
@@ -184,8 +177,8 @@ impl Function<'_> {
             "[DllImport({:?}, EntryPoint = {:?}, ExactSpelling = true, CallingConvention = CallingConvention.{convention})]\n\
              static extern {} {}({});",
             self.subject.dll,
-            self.subject.export.label(),
-            spell(self.signature.result).csharp,
+            name::label(self.subject.name, self.subject.ordinal),
+            spell(self.signature.result.as_ref()).csharp,
             self.identifier,
             self.parameters(|of, name| format!("{} {name}", of.csharp), "__arglist"),
         ))
@@ -193,7 +186,7 @@ impl Function<'_> {
 
     fn magic(&self) -> Option<String> {
         let form = match self.convention {
-            _ if self.signature.variadic => return None,
+            _ if self.signature.fixed.is_some() => return None,
             Convention::Cdecl => "CallDLL",
             Convention::Stdcall => "CallDLLS",
             Convention::Fastcall => "CallDLLF",
@@ -201,9 +194,10 @@ impl Function<'_> {
             Convention::Thiscall if self.signature.arguments.len() == 1 => "CallDLLF",
             _ => return None,
         };
-        let types = self.signature.arguments.iter().chain([&self.signature.result]);
-        let letters: String = types.map(|&scalar| spell(scalar).magic).collect::<Option<_>>()?;
-        let target = format!("{}.{}", self.module()?, self.subject.export.name.as_ref()?);
+        let types = self.signature.arguments.iter().map(Some).chain([self.signature.result.as_ref()]);
+        let letters: String =
+            types.map(|ty| callconv_magic::letter_of(ty.and_then(Type::as_scalar))).collect::<Option<_>>()?;
+        let target = format!("{}.{}", self.module()?, self.subject.name?);
         Some(format!("{form}('{target}', '{letters}'{})", magic_arguments(self.signature.arguments.len())))
     }
 }

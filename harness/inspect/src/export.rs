@@ -6,7 +6,7 @@ use crate::code::{Analyser, Folder, Outcome, Place, Registers, Route, Summary};
 use crate::declare::{self, Declarations, Subject};
 use crate::file::{ExportEntry, ExportTarget};
 use crate::name::{self, NameFacts};
-use crate::{Convention, Reading};
+use crate::{Candidates, Convention, Reading};
 
 /// What an export is.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
@@ -34,7 +34,7 @@ pub struct Export {
     /// A forwarder's target, as `dll!name`.
     pub forwards_to: Option<String>,
     /// None where it is unknown.
-    pub convention: Option<Convention>,
+    pub convention: Option<Candidates>,
     /// The bytes that it pops besides its return address; None where that is unknown.
     pub popped: Option<u16>,
     /// True if every path ends in a trap, an endless loop or a call that never returns.
@@ -52,7 +52,7 @@ pub struct Export {
 impl Export {
     /// The name, or `#` and the ordinal.
     pub fn label(&self) -> String {
-        self.name.clone().unwrap_or_else(|| format!("#{}", self.ordinal))
+        name::label(self.name.as_deref(), self.ordinal)
     }
 }
 
@@ -98,8 +98,15 @@ pub(crate) fn examine(analyser: &mut Analyser, entry: &ExportEntry) -> Export {
     combine(&mut export, &facts);
     let dll = analyser.folder.inspected_dll();
     let read_bytes = summary.map_or(0, |summary| summary.argument_bytes);
-    export.declarations =
-        declare::declarations(&Subject { dll: &dll.name, export: &export, facts: &facts, read_bytes });
+    let (name, reading) = (entry.name.as_deref(), Reading { convention: export.convention, popped: export.popped });
+    export.declarations = declare::declarations(&Subject {
+        dll: &dll.name,
+        name,
+        ordinal: entry.ordinal,
+        reading,
+        facts: &facts,
+        read_bytes,
+    });
     export
 }
 
@@ -119,17 +126,17 @@ pub(crate) fn read_code(summary: &Summary) -> Reading {
     let convention = if summary.reads.intersects(Registers::EAX | Registers::XMM0) {
         None
     } else if summary.reads.contains(Registers::EDX) {
-        Some(Convention::Fastcall)
+        Some(Candidates::One(Convention::Fastcall))
     } else if summary.may_read.intersects(Registers::ECX | Registers::EDX) {
         None
     } else if summary.reads.contains(Registers::ECX) {
-        Some(Convention::ThiscallOrFastcall)
+        Some(Candidates::THISCALL_OR_FASTCALL)
     } else if exit.popped > 0 {
-        Some(Convention::Stdcall)
+        Some(Candidates::One(Convention::Stdcall))
     } else if summary.argument_bytes > 0 {
-        Some(Convention::Cdecl)
+        Some(Candidates::One(Convention::Cdecl))
     } else {
-        Some(Convention::CdeclOrStdcall)
+        Some(Candidates::CDECL_OR_STDCALL)
     };
     Reading { convention, popped: Some(exit.popped) }
 }
@@ -141,7 +148,9 @@ fn combine(export: &mut Export, facts: &NameFacts) {
     export.popped = code.popped.or(name.popped);
     let belied = code.popped.is_some_and(|popped| match (name.popped, name.convention, facts.argument_bytes) {
         (Some(promised), ..) => popped != promised,
-        (_, Some(Convention::Stdcall), Some(bytes)) => !matches!(popped.checked_sub(bytes), Some(0 | 4)),
+        (_, Some(Candidates::One(Convention::Stdcall)), Some(bytes)) => {
+            !matches!(popped.checked_sub(bytes), Some(0 | 4))
+        }
         _ => false,
     });
     export.convention = if belied { code.convention } else { name.convention.or(code.convention) };
@@ -155,7 +164,7 @@ fn combine(export: &mut Export, facts: &NameFacts) {
 impl Export {
     fn has_hidden_pointer(&self, facts: &NameFacts) -> bool {
         let surplus = self.popped.zip(facts.argument_bytes).and_then(|(popped, named)| popped.checked_sub(named));
-        self.convention == Some(Convention::Stdcall) && surplus == Some(4)
+        self.convention == Some(Candidates::One(Convention::Stdcall)) && surplus == Some(4)
     }
 }
 
@@ -196,7 +205,7 @@ fn code_evidence(folder: &Folder, summary: &Summary) -> Vec<String> {
     }
     if summary.argument_bytes > 0 {
         evidence.push(format!("reads {} bytes of stack arguments", summary.argument_bytes));
-    } else if reading.convention == Some(Convention::CdeclOrStdcall) {
+    } else if reading.convention == Some(Candidates::CDECL_OR_STDCALL) {
         evidence.push("no stack argument is seen; with none, cdecl and stdcall are the same".into());
     }
     evidence

@@ -48,7 +48,7 @@ fn inspect_here(path: &Path) -> Result<Inspection, Error> {
     let mut analyser = Analyser::new(Folder::around(path, image));
     let dll = analyser.folder.inspected_dll();
     let entries = &dll.image.exports;
-    let magic_table = entries.iter().find(|entry| entry.name.as_deref() == Some(magic::BIND)).map(|entry| {
+    let magic_table = entries.iter().find(|entry| entry.name.as_deref() == Some(callconv_magic::BIND)).map(|entry| {
         let bind = match &entry.target {
             ExportTarget::Address(address) => Some(Place::in_inspected_dll(*address)),
             ExportTarget::Forwarder(link) => analyser.folder.resolve(link),

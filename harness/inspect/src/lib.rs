@@ -18,7 +18,6 @@
 //! | `inspection`, `text` | [`inspect`] and its terminal text. |
 
 mod code;
-mod convention;
 mod declare;
 mod error;
 mod export;
@@ -27,10 +26,10 @@ mod inspection;
 mod magic;
 mod name;
 mod outline;
-mod signature;
+mod reading;
 mod text;
 
-pub use convention::{Convention, Reading};
+pub use callconv_abi::Convention;
 pub use declare::Declarations;
 pub use error::{Error, FileProblem};
 pub use export::{Export, Kind};
@@ -39,3 +38,4 @@ pub use inspection::{Inspection, inspect};
 pub use magic::{MagicFunction, MagicTable};
 pub use name::near_names;
 pub use outline::{ImportedDll, Outline, outline};
+pub use reading::{Candidates, Reading};

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use callconv_magic::{FunctionRecord, ModuleRecord};
 use serde::Serialize;
 
 use crate::code::{Analyser, Place};
@@ -9,21 +10,6 @@ use crate::declare::magic_arguments;
 use crate::export::read_code;
 use crate::{Convention, Reading};
 
-/// The export that makes a DLL a Magic DLL.
-pub(crate) const BIND: &str = "MAGIC_BIND";
-
-// Offsets in the packed module record.
-const FUNCTION_COUNT: u32 = 10;
-const FUNCTIONS: u32 = 12;
-const MODULE_NAME: u32 = 16;
-// Offsets in a packed function record, which starts with the name.
-const CODE: u32 = 4;
-const ARGUMENT_COUNT: u32 = 8;
-const ATTRIBUTES: u32 = 10;
-const FUNCTION_RECORD_BYTES: u32 = 14;
-
-const MAX_ARGUMENTS: u16 = 30;
-const ATTRIBUTE_LETTERS: &str = "AULDTB";
 const MAX_STRING_BYTES: usize = 256;
 
 /// The module record that `MAGIC_BIND` returns, as the file holds it before any code has run.
@@ -68,14 +54,13 @@ fn read_table(analyser: &mut Analyser, bind: Option<Place>, table: &mut MagicTab
         return Err("MAGIC_BIND returns a null pointer");
     }
     let image = &analyser.folder.module(record).image;
-    let field = |offset| record.address.wrapping_add(offset);
-    table.module = image.u32_at(field(MODULE_NAME)).and_then(|name| image.string_at(name, MAX_STRING_BYTES));
-    let count = image.u16_at(field(FUNCTION_COUNT)).filter(|&count| count > 0);
-    let (count, first) = count
-        .zip(image.u32_at(field(FUNCTIONS)).filter(|&first| first != 0))
+    let module = ModuleRecord::read(image.bytes_at(record.address));
+    table.module = module.and_then(|module| image.string_at(module.name, MAX_STRING_BYTES));
+    let module = module
+        .filter(|module| module.function_count > 0 && module.functions != 0)
         .ok_or("the module record lists no functions in the file; it may be filled in at run time")?;
-    for index in 0..u32::from(count) {
-        let function = function(analyser, record.at(first.wrapping_add(index * FUNCTION_RECORD_BYTES)));
+    for address in module.function_records() {
+        let function = function(analyser, record.at(address));
         table
             .functions
             .push(function.ok_or("a function record is blank or not in the file; it may be filled in at run time")?);
@@ -85,22 +70,21 @@ fn read_table(analyser: &mut Analyser, bind: Option<Place>, table: &mut MagicTab
 
 fn function(analyser: &mut Analyser, record: Place) -> Option<MagicFunction> {
     let image = &analyser.folder.module(record).image;
-    let field = |offset| record.address.wrapping_add(offset);
-    let (name, code, attributes) =
-        (image.u32_at(field(0))?, image.u32_at(field(CODE))?, image.u32_at(field(ATTRIBUTES))?);
+    let fields = FunctionRecord::read(image.bytes_at(record.address))?;
+    let FunctionRecord { name, code, argument_count, attributes } = fields;
     if [name, code, attributes] == [0; 3] {
         return None;
     }
     let summary = image.is_executable(code).then(|| analyser.summary(record.at(code))).flatten();
     let mut function = MagicFunction {
         name: image.string_at(name, MAX_STRING_BYTES),
-        argument_count: image.u16_at(field(ARGUMENT_COUNT))?,
+        argument_count,
         attributes: image.string_at(attributes, MAX_STRING_BYTES),
         code: summary.as_deref().map(read_code).unwrap_or_default(),
         call: None,
         problems: Vec::new(),
     };
-    function.problems = problems(&function, summary.is_some());
+    function.problems = problems(&function, fields, summary.is_some());
     if let (Some(name), []) = (&function.name, &function.problems[..]) {
         let dll = analyser.folder.inspected_dll();
         let module = Path::new(&dll.name).file_stem().unwrap_or_default().display();
@@ -109,31 +93,20 @@ fn function(analyser: &mut Analyser, record: Place) -> Option<MagicFunction> {
     Some(function)
 }
 
-fn problems(function: &MagicFunction, has_code: bool) -> Vec<String> {
+fn problems(function: &MagicFunction, record: FunctionRecord, has_code: bool) -> Vec<String> {
     let mut problems = Vec::new();
-    let count = function.argument_count;
     if function.name.is_none() {
         problems.push("it has no name".into());
     }
     if !has_code {
         problems.push("it points at no code".into());
     }
-    if count > MAX_ARGUMENTS {
-        problems.push(format!("it has {count} arguments, and Magic allows {MAX_ARGUMENTS}"));
-    }
-    if let Some(attributes) = &function.attributes {
-        let (letters, needed) = (attributes.chars().count(), usize::from(count) + 1);
-        if letters != needed {
-            problems.push(format!("its attribute string has {letters} letters and needs {needed}"));
-        }
-        if let Some(letter) = attributes.chars().find(|&letter| !ATTRIBUTE_LETTERS.contains(letter)) {
-            problems.push(format!("`{letter}` is not an attribute letter"));
-        }
-    } else {
-        problems.push("it has no attribute string".into());
+    match &function.attributes {
+        Some(attributes) => problems.extend(record.problems(attributes)),
+        None => problems.push("it has no attribute string".into()),
     }
     if let Some(convention) = function.code.convention
-        && !matches!(convention, Convention::Cdecl | Convention::CdeclOrStdcall)
+        && convention.safest() != Convention::Cdecl
     {
         problems.push(format!("it is {convention}, and Magic calls it as cdecl"));
     }

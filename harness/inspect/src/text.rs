@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use crate::{Convention, Export, Inspection, Kind, MagicTable};
+use crate::{Candidates, Export, Inspection, Kind, MagicTable};
 
 impl Display for Inspection {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
@@ -23,7 +23,7 @@ impl Display for Export {
         if self.kind == Kind::Data {
             write_field(f, "kind", "data")?;
         } else {
-            write_field(f, "convention", convention(self))?;
+            write_field(f, "convention", &convention(self))?;
             write_field(f, "pops", &self.popped.map_or("unknown".into(), |bytes| format!("{bytes} bytes")))?;
         }
         write_field(f, "evidence", &self.evidence.join("\n"))?;
@@ -42,8 +42,12 @@ fn write_field(f: &mut Formatter<'_>, label: &str, text: &str) -> fmt::Result {
     labels.zip(text.lines()).try_for_each(|(label, line)| write!(f, "\n  {label:<12}{line}"))
 }
 
-fn convention(export: &Export) -> &'static str {
-    if export.kind == Kind::Data { "data" } else { export.convention.map_or("unknown", Convention::as_str) }
+fn convention(export: &Export) -> String {
+    match (export.kind, export.convention) {
+        (Kind::Data, _) => "data".into(),
+        (_, Some(candidates)) => candidates.to_string(),
+        (_, None) => "unknown".into(),
+    }
 }
 
 fn write_table(f: &mut Formatter<'_>, exports: &[Export]) -> fmt::Result {
@@ -66,7 +70,7 @@ fn write_table(f: &mut Formatter<'_>, exports: &[Export]) -> fmt::Result {
         }
     }
     writeln!(f)?;
-    if exports.iter().any(|export| export.convention == Some(Convention::CdeclOrStdcall)) {
+    if exports.iter().any(|export| export.convention == Some(Candidates::CDECL_OR_STDCALL)) {
         write!(f, "\nWith no stack arguments, cdecl and stdcall are the same.")?;
     }
     write!(f, "\nName an export to see its evidence and its declarations.")

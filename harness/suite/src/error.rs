@@ -2,6 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
+use callconv_abi::Dialect;
+use callconv_compile::Toolchain;
+use callconv_host::FileError;
+
 /// Why a run gave no verdict. The command exits with status 2 for each.
 #[derive(Debug, thiserror::Error)]
 #[allow(missing_docs, reason = "the messages say it")]
@@ -10,8 +14,8 @@ pub enum Error {
     Adapter { subject: String, reason: String },
     #[error(transparent)]
     Compiler(#[from] callconv_compile::Error),
-    #[error("the {0} fixtures were not built; install {compiler}, then build callconv afresh", compiler = if *.0 == callconv_abi::Dialect::Gnu { "MinGW's gcc and g++" } else { "clang 19 with lld, or cl" })]
-    NotBuilt(callconv_abi::Dialect),
+    #[error("the {0} fixtures were not built; install their compiler with `{install}`, then build callconv afresh", install = how_to_install(*.0))]
+    NotBuilt(Dialect),
     #[error(
         "callconv's own model disagrees with {compiler}, so it cannot judge the FFI by that code. The fault is callconv's, unless a flag of \
          yours changes the ABI. Please report this:\n  {prototype}\n  {fault}"
@@ -23,8 +27,8 @@ pub enum Error {
     NothingChecked(String),
     #[error("{}: {problem}", path.display())]
     Stored { path: PathBuf, problem: String },
-    #[error("cannot {action} {}: {source}", path.display())]
-    Io { action: &'static str, path: PathBuf, source: std::io::Error },
+    #[error(transparent)]
+    File(#[from] FileError),
     #[error("{0}")]
     Usage(String),
     #[error("interrupted")]
@@ -34,7 +38,11 @@ pub enum Error {
 impl Error {
     /// For `map_err`: says what could not be done to which file.
     pub fn io(action: &'static str, path: &Path) -> impl FnOnce(std::io::Error) -> Self + use<> {
-        let path = path.to_owned();
-        move |source| Self::Io { action, path, source }
+        let describe = FileError::of(action, path);
+        move |source| describe(source).into()
     }
+}
+
+fn how_to_install(dialect: Dialect) -> &'static str {
+    Toolchain::references(dialect).last().map_or("", |toolchain| toolchain.how_to_install())
 }

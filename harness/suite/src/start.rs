@@ -2,8 +2,8 @@
 
 use std::sync::atomic::Ordering::Relaxed;
 
-use callconv_abi::Dialect;
 use callconv_cases::{Abilities, Rules, Scope};
+use callconv_compile::Toolchain;
 
 use crate::run::{self, Target};
 use crate::runner::{Compilers, Runner, Workers};
@@ -39,58 +39,31 @@ impl Suite<'_> {
         if let Subject::Ffi { sabotage: Some(sabotage), .. } = &self.subject {
             report.subject += &format!(", with the fault {sabotage}");
         }
-        let missing = Dialect::ALL.into_iter().filter(|dialect| callconv_fixtures::compiler(*dialect).is_none());
-        let missing = missing.filter(|_| self.options.compiler.is_none());
-        report.notes.extend(missing.map(|dialect| format!("not run: {}", Error::NotBuilt(dialect))));
+        let missing = self.missing_fixtures().filter(|_| self.options.compiler.is_none());
+        report.notes.extend(missing.map(|missing| format!("not run: {missing}")));
         report.restarted_workers = self.control.killed_workers.load(Relaxed);
         report
     }
 
-    /// The compilers that the options name.
-    pub(crate) fn compilers(&self) -> Option<Compilers> {
-        let callee = if let Subject::Callee(callee) = &self.subject { Some(callee.clone()) } else { None };
-        Some(Compilers { caller: self.options.compiler.clone()?, callee, level: self.options.level })
-    }
-
     /// What can be tried, under which rules.
     fn scopes(&self, workers: &Workers<'_>) -> Result<Vec<Scope>, Error> {
-        let (options, is_foreign) = (&self.options, matches!(self.subject, Subject::Ffi { .. }));
+        let is_foreign = matches!(self.subject, Subject::Ffi { .. });
         let mut abilities = workers.abilities()?;
-        let mut kinds = Vec::new();
-        if let Some(compilers) = self.compilers() {
-            kinds.extend(
-                [Some(&compilers.caller), compilers.callee.as_ref()]
-                    .into_iter()
-                    .flatten()
-                    .map(|compiler| compiler.kind),
-            );
+        let mut toolchains = Vec::new();
+        if let Some(compilers) = Compilers::named_in(self) {
+            toolchains.extend([&compilers.caller].into_iter().chain(&compilers.callee).map(|it| it.toolchain));
             if !is_foreign {
-                let features = kinds.iter().fold(abilities.calls, |features, kind| features & kind.features());
+                let features = toolchains.iter().fold(abilities.calls, |features, it| features & it.features());
                 let name = if compilers.callee.is_some() { compilers.name() } else { abilities.name };
                 abilities = Abilities::both_ways(name, features);
             }
         }
-        let of_compilers =
-            kinds.iter().map(|kind| Rules::from(kind.dialect())).reduce(|a, b| if a == b { a } else { Rules::Common });
-        let of_file = options.expectations.as_ref().and_then(|expectations| expectations.dialect);
-        if let Some((asked, blessed)) = options.rules.zip(of_file).filter(|(asked, blessed)| asked != blessed) {
-            return Err(Error::Usage(format!(
-                "the known failures are for the {blessed} dialect, not {asked}; keep one file for each"
-            )));
-        }
-        let rules = options.rules.or(of_file).or(of_compilers).or(abilities.dialect);
-        let is_alien = |rules: &Rules| kinds.first().is_some_and(|kind| !rules.dialects().contains(&kind.dialect()));
-        if let Some(rules) = rules.filter(is_alien) {
-            return Err(Error::Usage(format!(
-                "{} does not follow the {rules} dialect; use --dialect common or {}",
-                kinds[0],
-                kinds[0].dialect()
-            )));
-        }
-        let all: Vec<Rules> = match rules {
+        // An adapter that serves both platforms may name its dialect on the other one.
+        let declared = abilities.dialect.filter(|rules| rules.platform() == self.platform);
+        let all: Vec<Rules> = match self.chosen_rules(&toolchains)?.or(declared) {
             Some(rules) => vec![rules],
-            None if is_foreign => vec![Rules::Common],
-            None => callconv_fixtures::dialects().map(Rules::from).collect(),
+            None if is_foreign => vec![Rules::default_on(self.platform)],
+            None => callconv_fixtures::dialects(self.platform).map(Rules::from).collect(),
         };
         let scopes: Vec<Scope> = all.into_iter().map(|rules| Scope { rules, abilities: abilities.clone() }).collect();
         if scopes[0].is_empty() {
@@ -100,5 +73,35 @@ impl Suite<'_> {
             )));
         }
         Ok(scopes)
+    }
+
+    /// The rules that the options ask for: by name, through the known failures, or through the compilers.
+    fn chosen_rules(&self, toolchains: &[&Toolchain]) -> Result<Option<Rules>, Error> {
+        let (options, platform) = (&self.options, self.platform);
+        let refuse = |problem: String| Err(Error::Usage(problem));
+        let of_file = options.expectations.as_ref().and_then(|expectations| expectations.dialect);
+        if let Some((asked, blessed)) = options.rules.zip(of_file).filter(|(asked, blessed)| asked != blessed) {
+            return refuse(format!(
+                "the known failures are for the {blessed} dialect, not {asked}; keep one file for each"
+            ));
+        }
+        if let Some(alien) = toolchains.iter().find(|it| it.dialect.platform() != platform) {
+            return refuse(format!(
+                "{} builds for {}, and this run is on {platform}",
+                alien.name,
+                alien.dialect.platform()
+            ));
+        }
+        let shared = |a, b| if a == b { a } else { Rules::default_on(platform) };
+        let of_compilers = toolchains.iter().map(|it| Rules::from(it.dialect)).reduce(shared);
+        match (options.rules.or(of_file).or(of_compilers), toolchains.first()) {
+            (Some(rules), _) if rules.platform() != platform => {
+                refuse(format!("the {rules} dialect belongs to {}, and this run is on {platform}", rules.platform()))
+            }
+            (Some(rules), Some(Toolchain { name, dialect, .. })) if !rules.dialects().contains(dialect) => {
+                refuse(format!("{name} does not follow the {rules} dialect; use --dialect common or {dialect}"))
+            }
+            (rules, _) => Ok(rules),
+        }
     }
 }

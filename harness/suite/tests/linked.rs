@@ -1,5 +1,5 @@
 //! The suite, run from a user's own test on an FFI that is written in Rust.
-#![cfg(all(windows, target_arch = "x86"))]
+#![cfg(target_arch = "x86")]
 
 use callconv_suite::abi::{Check, Convention};
 use callconv_suite::{Abilities, Call, Feature, Ffi, Options, Refusal, assert_conforms, run_linked};

@@ -9,7 +9,8 @@ use callconv_abi::Return;
 
 use crate::frame::{Frame, load_vector_arguments, transfer_st0};
 use crate::plan::{Route, USUAL_FRAME, cold_path, gather};
-use crate::{Address, Plan, thread};
+use crate::stack::commit_stack;
+use crate::{Address, Plan};
 
 /// The pointer by which `value` is handed to [`Plan::call`].
 #[inline]
@@ -20,7 +21,7 @@ pub fn argument<T>(value: &T) -> *const u8 {
 /// A call that left the stack as it should.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Returned {
-    /// `GetLastError()` as the callee left it.
+    /// `GetLastError()`, or on Linux `errno`, as the callee left it.
     pub last_error: u32,
 }
 
@@ -50,6 +51,8 @@ const ST0: u8 = 2;
 /// XMM registers may be in use, and the frame may have any size and alignment.
 const UNUSUAL: u8 = 4;
 
+const _: () = assert!((Frame::STACK + 12).is_multiple_of(16), "`Plan::enter` aligns the stack below a frame");
+
 impl Plan {
     /// Calls `target`, and survives any wrong pop. Narrow integers are extended and the stack is aligned to 16.
     ///
@@ -75,7 +78,7 @@ impl Plan {
         };
         let expected = self.placement().popped;
         if popped as u32 == expected {
-            Ok(Returned { last_error: thread::last_error() })
+            Ok(Returned { last_error: self.last_error.read() })
         } else {
             cold_path();
             Err(WrongPop { expected, popped })
@@ -86,7 +89,7 @@ impl Plan {
     #[inline(never)]
     unsafe fn enter_unusual(&self, target: Address, arguments: &[*const u8], result: *mut u8) -> i32 {
         self.check_arity(arguments);
-        thread::commit_stack(self.frame_bytes, self.align_mask);
+        commit_stack(self.frame_bytes, self.align_mask);
         // SAFETY: as for `call`; the stack is committed.
         unsafe {
             match self.st0_size {
@@ -143,14 +146,17 @@ impl Plan {
                 "mov ecx, [esp]",
                 "mov edx, [esp + 4]",
                 ".else",
-                "lea esp, [ebx - {header}]",
+                // With the two words that are pushed, this aligns the stack for Rust.
+                "lea esp, [ebx - {header} - 4]",
                 "push eax",
                 "push edx",
                 "lea edx, [ebx - {header}]",
                 "call [ecx + {fill}]",
                 ".if {unusual}",
+                "add esp, 4",
                 load_vector_arguments!(),
                 ".endif",
+                "mov eax, [ebx - {header} + {eax}]",
                 "mov ecx, [ebx - {header} + {ecx}]",
                 "mov edx, [ebx - {header} + {edx}]",
                 ".endif",
@@ -175,6 +181,7 @@ impl Plan {
                 st0_size = const offset_of!(Plan, st0_size),
                 fill = const offset_of!(Plan, filler.fill),
                 header = const Frame::STACK,
+                eax = const offset_of!(Frame, eax),
                 ecx = const offset_of!(Frame, ecx),
                 edx = const offset_of!(Frame, edx),
                 inout("eax") if PARTS == WORDS { arguments.len() } else { result as usize } => eax,

@@ -1,9 +1,6 @@
 //! What the guard reports.
 
-use std::fmt;
-
 use callconv_abi::{Check, Fault, Placement, Return};
-use windows_sys::Win32::System::Diagnostics::Debug::EXCEPTION_RECORD;
 
 use crate::frame::SAVED_REGISTERS;
 
@@ -17,7 +14,7 @@ pub struct Guarded {
     pub popped: i32,
     /// How many values it left on the x87 stack.
     pub x87_depth: u32,
-    /// `GetLastError()` as it left it.
+    /// `GetLastError()`, or on Linux `errno`, as it left it.
     pub last_error: u32,
     /// What no function may change, whatever its signature.
     pub damage: Damage,
@@ -30,7 +27,7 @@ pub struct Damage {
     pub registers: u8,
     /// Whether the direction flag came back set.
     pub direction_flag: bool,
-    /// Whether FS:\[0\] came back changed.
+    /// Whether FS:\[0\] came back changed. Only Windows has that chain of exception handlers.
     pub handler_chain: bool,
     /// The x87 control word before and after.
     pub control_word: [u16; 2],
@@ -116,41 +113,3 @@ impl Guarded {
         faults
     }
 }
-
-/// An exception that the callee did not handle.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Crash {
-    /// The exception code.
-    pub code: u32,
-    /// The instruction that raised it.
-    pub address: usize,
-    /// For an access violation, the address that could not be used.
-    pub accessed: Option<usize>,
-}
-
-impl Crash {
-    /// The code of an access violation.
-    pub const ACCESS_VIOLATION: u32 = 0xC000_0005;
-    /// The code of a stack overflow.
-    pub const STACK_OVERFLOW: u32 = 0xC000_00FD;
-
-    pub(crate) fn from_record(record: &EXCEPTION_RECORD) -> Self {
-        let code = record.ExceptionCode as u32;
-        let accessed = (code == Self::ACCESS_VIOLATION).then_some(record.ExceptionInformation[1]);
-        Self { code, address: record.ExceptionAddress as usize, accessed }
-    }
-
-    /// The crash as a broken promise. It names no address, so it reads the same on every run.
-    pub fn fault(&self) -> Fault {
-        Fault::crash(self.code)
-    }
-}
-
-impl fmt::Display for Crash {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} at {:#010x}", self.fault().observed, self.address)?;
-        self.accessed.map_or(Ok(()), |accessed| write!(f, ", touching {accessed:#010x}"))
-    }
-}
-
-impl std::error::Error for Crash {}

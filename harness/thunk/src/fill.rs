@@ -109,8 +109,8 @@ impl Filler {
                     filler.rare.push((start, Rare::FloatToDouble))
                 }
                 _ if size > SMALL_ARGUMENT => filler.rare.push((start, Rare::Bytes(size))),
-                Location::Value(_) if ty.as_scalar().is_some_and(Scalar::is_signed) => filler.split(start, size),
-                Location::Value(_) => filler.split(Piece { mask: (1 << (8 * (size % 4))) - 1, ..start }, size),
+                _ if ty.as_scalar().is_some_and(Scalar::is_signed) => filler.split(start, size),
+                _ => filler.split(Piece { mask: (1 << (8 * (size % 4))) - 1, ..start }, size),
             }
         }
         let hidden = if matches!(placement.result, Return::Memory(_)) { HIDDEN_POINTER } else { 0 };

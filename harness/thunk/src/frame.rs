@@ -14,12 +14,12 @@ pub const SAVED_REGISTERS: [&str; 4] = ["EBX", "ESI", "EDI", "EBP"];
 pub struct Frame {
     /// XMM0 to XMM5.
     pub xmm: [[u8; 16]; 6],
-    /// EAX, which no convention uses for an argument.
+    /// EAX. The three are in the order in which regparm fills them, so a value that takes several is in one piece.
     pub eax: u32,
-    /// ECX
-    pub ecx: u32,
     /// EDX
     pub edx: u32,
+    /// ECX
+    pub ecx: u32,
     /// EBX, ESI, EDI and EBP. A probe returns with these values; a call ignores them.
     pub saved: [u32; 4],
     /// What the probe's trampoline pushed.
@@ -36,6 +36,7 @@ impl Frame {
     #[inline]
     pub fn offset_of_slot(slot: Slot) -> usize {
         match slot {
+            Slot::Eax => offset_of!(Self, eax),
             Slot::Ecx => offset_of!(Self, ecx),
             Slot::Edx => offset_of!(Self, edx),
             Slot::Stack(offset) => Self::STACK + offset as usize,
@@ -47,6 +48,7 @@ impl Frame {
     pub fn offset_of(location: Location) -> usize {
         match location {
             Location::Value(slot) | Location::Pointer(slot) => Self::offset_of_slot(slot),
+            Location::Registers { first, .. } => Self::offset_of_slot(first),
             Location::Xmm { first, .. } => offset_of!(Self, xmm) + 16 * first as usize,
         }
     }

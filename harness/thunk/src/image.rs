@@ -7,7 +7,8 @@ use callconv_abi::Slot;
 use crate::frame::{Exit, Frame};
 use crate::guard::{Filling, Shape, guarded};
 use crate::probe::Entry;
-use crate::{Address, Crash, Guarded, Plan, thread};
+use crate::system::{LastError, stack_top};
+use crate::{Address, Crash, Guarded, Plan};
 
 /// A [`Frame`] and the stack bytes after it. Pointers in a clone still lead to the original's copies.
 #[derive(Clone, Debug)]
@@ -24,16 +25,16 @@ impl Image {
         plan.check_arity(arguments);
         let length = (Frame::STACK as u32 + plan.frame_bytes).div_ceil(4);
         let mut image = Self { words: (0..length).map(|index| noise.wrapping_add(index << 8)).collect() };
+        image.registers().eax = noise;
         // SAFETY: the image has the plan's size, and the caller vouches for the pointers.
         unsafe { (plan.filler.fill)(&plan.filler, image.frame().cast(), arguments.as_ptr(), result) };
-        image.registers().eax = noise;
         image
     }
 
     /// The call that a probe received, with `stack_bytes` of its stack. Past the top of the stack it holds zeros.
     pub fn of_entry(entry: &Entry<'_>, stack_bytes: u32) -> Self {
         let mut words = vec![0; (Frame::STACK + stack_bytes as usize).div_ceil(4)];
-        let readable = thread::stack_top().wrapping_sub(entry.frame() as usize) / 4;
+        let readable = stack_top().wrapping_sub(entry.frame() as usize) / 4;
         // SAFETY: the stack is mapped from the frame to its top.
         unsafe { ptr::copy_nonoverlapping(entry.frame().cast(), words.as_mut_ptr(), words.len().min(readable)) };
         Self { words }
@@ -89,7 +90,7 @@ impl Image {
         let shape = Shape { st0_size, ..Shape::of_bytes(stack_bytes, misalignment) };
         let mut exit = Exit::filled_with(0);
         // SAFETY: `filling` writes the shape's bytes, and the caller vouches for the target.
-        let guarded = unsafe { guarded(target, shape, filling, |seen| exit = *seen) }?;
+        let guarded = unsafe { guarded(target, shape, filling, LastError::locate(), |seen| exit = *seen) }?;
         if guarded.x87_depth > 0 {
             exit.st0_size = st0_size;
         }

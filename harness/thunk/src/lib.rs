@@ -1,4 +1,4 @@
-//! Calls and callbacks for 32-bit Windows, for signatures that are known only at run time.
+//! Calls and callbacks for 32-bit x86 Windows and Linux, for signatures that are known only at run time.
 //! On any other target the crate is empty.
 //!
 //! | To | Use |
@@ -8,6 +8,7 @@
 //! | call it, with every check and crash recovery | [`Plan::call_guarded`] |
 //! | be called | [`Callback`] |
 //! | work on registers and stack bytes | [`raw`] |
+//! | use what differs between the two systems | [`system`] |
 //!
 //! ```
 //! # #[cfg(all(windows, target_arch = "x86"))] {
@@ -27,7 +28,7 @@
 //! # }
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
-#![cfg(all(windows, target_arch = "x86"))]
+#![cfg(all(target_arch = "x86", any(windows, target_os = "linux")))]
 
 mod call;
 mod callback;
@@ -39,16 +40,18 @@ mod image;
 mod library;
 mod plan;
 mod probe;
-mod recovery;
-mod thread;
+mod stack;
+pub mod system;
 mod trampoline;
+mod x87;
 
 pub use call::{Returned, WrongPop, argument};
 pub use callback::{Callback, Invocation};
 pub use callconv_abi as abi;
-pub use damage::{Crash, Damage, Guarded};
+pub use damage::{Damage, Guarded};
 pub use library::{Library, LookupError};
 pub use plan::{Plan, PlanError};
+pub use system::Crash;
 
 /// The machine level, on which the conformance suite is built.
 pub mod raw {
@@ -56,8 +59,7 @@ pub mod raw {
     pub use crate::guard::{call_words, guard_closure};
     pub use crate::image::Image;
     pub use crate::probe::{Entry, Probe};
-    pub use crate::recovery::handler_address;
-    pub use crate::thread::{FloatControl, current_fiber, drain_x87, last_error, set_last_error, stack_top};
+    pub use crate::x87::{FloatControl, drain_x87};
 }
 
 /// The address of a function.

@@ -1,16 +1,15 @@
-//! Finds functions in DLLs.
+//! Finds functions in DLLs and shared objects.
 
 use std::fmt;
 use std::path::Path;
 
 use callconv_abi::{Dialect, Signature};
-use libloading::os::windows::{self, LOAD_WITH_ALTERED_SEARCH_PATH};
 
-use crate::Address;
+use crate::{Address, system};
 
-/// A loaded DLL. Its addresses are good until it is dropped.
+/// A loaded DLL or shared object. Its addresses are good until it is dropped.
 #[derive(Debug)]
-pub struct Library(windows::Library);
+pub struct Library(system::Handle);
 
 /// A DLL or export that could not be had.
 #[derive(Debug)]
@@ -38,25 +37,18 @@ impl fmt::Display for LookupError {
 impl std::error::Error for LookupError {}
 
 impl Library {
-    /// Loads a DLL. A bare name is searched for as Windows does; given a path, the DLL's own folder is searched
-    /// for the DLLs that it needs.
+    /// Loads a library. A bare name is searched for as the system does. Given the path of a DLL, Windows also searches
+    /// its folder for the DLLs that it needs.
     ///
     /// # Safety
     /// The DLL's start-up and shut-down code runs, and must be sound.
     pub unsafe fn open(path: impl AsRef<Path>) -> Result<Self, LookupError> {
         let path = path.as_ref();
-        let refused = |reason: &dyn fmt::Display| LookupError::Load {
+        // SAFETY: the caller vouches for the library.
+        unsafe { system::open_library(path) }.map(Self).map_err(|error| LookupError::Load {
             path: path.display().to_string(),
-            reason: reason.to_string(),
-        };
-        let (full, flags) = if path.components().count() > 1 {
-            (std::path::absolute(path).map_err(|error| refused(&error))?, LOAD_WITH_ALTERED_SEARCH_PATH)
-        } else {
-            (path.to_owned(), 0)
-        };
-        // SAFETY: the caller vouches for the DLL.
-        let library = unsafe { windows::Library::load_with_flags(&full, flags) };
-        library.map(Self).map_err(|error| refused(std::error::Error::source(&error).unwrap_or(&error)))
+            reason: error.source().unwrap_or(&*error).to_string(),
+        })
     }
 
     /// The export with exactly this name.
@@ -72,10 +64,8 @@ impl Library {
         names.iter().find_map(|name| self.export(name).ok()).ok_or(LookupError::Missing(names))
     }
 
-    /// The export with this ordinal.
+    /// The export with this ordinal. Only a DLL has those.
     pub fn ordinal(&self, ordinal: u16) -> Result<Address, LookupError> {
-        // SAFETY: the symbol is only taken as an address.
-        let symbol = unsafe { self.0.get_ordinal::<Address>(ordinal) };
-        symbol.map(|symbol| *symbol).map_err(|_| LookupError::Missing(vec![format!("ordinal {ordinal}")]))
+        system::find_ordinal(&self.0, ordinal).ok_or_else(|| LookupError::Missing(vec![format!("ordinal {ordinal}")]))
     }
 }

@@ -7,6 +7,7 @@ use callconv_abi::{Abi, Dialect, Location, Placement, Return, Scalar, Signature,
 
 use crate::fill::Filler;
 use crate::frame::{Exit, Frame};
+use crate::system::LastError;
 
 /// Left unused above the arguments, so that a callee that expects more of them harms nothing.
 pub(crate) const GAP: u32 = 256;
@@ -38,6 +39,7 @@ pub struct Plan {
     pub(crate) frame_bytes: u32,
     pub(crate) align_mask: u32,
     pub(crate) uses_xmm: bool,
+    pub(crate) last_error: LastError,
     /// The number of arguments, at the index of the plan's [`Route`]; the others are `usize::MAX`. So one comparison
     /// checks both the route and the length of an argument list.
     arity_by_route: [usize; 4],
@@ -132,6 +134,7 @@ impl Plan {
             frame_bytes,
             align_mask: !(align - 1),
             uses_xmm,
+            last_error: LastError::locate(),
             arity_by_route,
             placement,
         })

@@ -9,7 +9,8 @@ use std::sync::Arc;
 
 use crate::Address;
 use crate::frame::{Exit, Frame, transfer_st0};
-use crate::trampoline::Trampoline;
+use crate::system::PLATFORM;
+use crate::trampoline::{Handler, Trampoline};
 
 #[repr(C)]
 pub(crate) struct Activation {
@@ -44,23 +45,19 @@ impl Entry<'_> {
     }
 }
 
-/// What a trampoline runs.
-#[repr(C)]
-pub(crate) struct Handler {
-    /// First, because the trampoline jumps through it.
-    entry: unsafe extern "C" fn(),
-    run: unsafe extern "fastcall" fn(*const (), NonNull<Activation>),
-    closure: *const (),
+/// The offsets in a trampoline's [`Handler`] of what follows the address of [`entry`].
+const RUN: usize = 4;
+const CLOSURE: usize = 8;
+
+type Run = unsafe extern "fastcall" fn(*const (), NonNull<Activation>);
+
+fn handler(entry: unsafe extern "C" fn(), run: Run, closure: *const ()) -> Handler {
+    [entry as Address, run as Address, closure as Address]
 }
 
-impl Handler {
-    pub(crate) const DROPPED: Self = {
-        extern "fastcall" fn complain(_: *const (), _: NonNull<Activation>) {
-            eprintln!("callconv-thunk: a callback was called after it was dropped");
-            std::process::abort()
-        }
-        Self { entry: entry::<false, false>, run: complain, closure: std::ptr::null() }
-    };
+extern "fastcall" fn complain(_: *const (), _: NonNull<Activation>) {
+    eprintln!("callconv-thunk: a callback was called after it was dropped");
+    std::process::abort()
 }
 
 /// A function address that runs a closure. The closure may be entered again while it runs, from any thread.
@@ -90,7 +87,8 @@ impl<'a> Probe<'a> {
             unsafe { (*closure.cast::<F>())(activation) }
         }
         let closure = Arc::new(closure);
-        let trampoline = Trampoline::new(Handler { entry, run: run::<F>, closure: Arc::as_ptr(&closure).cast() })?;
+        let dropped = handler(self::entry::<false, false>, complain, std::ptr::null());
+        let trampoline = Trampoline::new(handler(entry, run::<F>, Arc::as_ptr(&closure).cast()), dropped)?;
         Ok(Self { trampoline, _closure: closure })
     }
 
@@ -100,7 +98,7 @@ impl<'a> Probe<'a> {
     }
 }
 
-/// With `WHOLE` it saves and loads every register, and clears the [`Exit`]. Without, it saves only ECX and EDX, and
+/// With `WHOLE` it saves and loads every register, and clears the [`Exit`]. Without, it saves only EAX, EDX and ECX, and
 /// loads only EAX, EDX and ST0; the rest of the [`Activation`] is uninitialised.
 ///
 /// With `WARY` it writes nothing to the stack that it pops, since a faulty caller may have pushed less.
@@ -110,7 +108,7 @@ impl<'a> Probe<'a> {
 ///          return address        \
 ///          handler                |  pushed by the trampoline
 ///          EBP, EDI, ESI, EBX     |  Frame
-///          EDX, ECX, EAX          |
+///          ECX, EDX, EAX          |
 ///          XMM5 to XMM0          /
 /// ESP ->   Exit
 /// ```
@@ -120,8 +118,8 @@ pub(crate) unsafe extern "C" fn entry<const WHOLE: bool, const WARY: bool>() {
         "sub esp, {handler}",
         "mov [esp + {ecx_in}], ecx",
         "mov [esp + {edx_in}], edx",
-        ".if {whole}",
         "mov [esp + {eax_in}], eax",
+        ".if {whole}",
         "mov [esp + {saved}], ebx",
         "mov [esp + {saved} + 4], esi",
         "mov [esp + {saved} + 8], edi",
@@ -135,7 +133,16 @@ pub(crate) unsafe extern "C" fn entry<const WHOLE: bool, const WARY: bool>() {
         "mov eax, [esp + {handler}]",
         "mov ecx, [eax + {closure}]",
         "mov edx, esp",
+        // Rust relies on the alignment that its system promises, and a caller may have left any.
+        ".if {alignment} > 4",
+        "and esp, -{alignment}",
+        "sub esp, {alignment} - 4",
+        "push edx",
         "call [eax + {run}]",
+        "pop esp",
+        ".else",
+        "call [eax + {run}]",
+        ".endif",
         "mov ecx, [esp + {st0_size}]",
         "test ecx, ecx",
         "jnz 3f",
@@ -172,6 +179,7 @@ pub(crate) unsafe extern "C" fn entry<const WHOLE: bool, const WARY: bool>() {
         "3:",
         transfer_st0!("fld", "[esp + {st0}]", "ecx"),
         "jmp 2b",
+        alignment = const PLATFORM.stack_alignment(),
         whole = const WHOLE as u8,
         wary = const WARY as u8,
         xmm_in = const offset_of!(Activation, frame.xmm),
@@ -187,8 +195,8 @@ pub(crate) unsafe extern "C" fn entry<const WHOLE: bool, const WARY: bool>() {
         st0_size = const offset_of!(Exit, st0_size),
         st0 = const offset_of!(Exit, st0),
         xmm = const offset_of!(Exit, xmm),
-        closure = const offset_of!(Handler, closure),
-        run = const offset_of!(Handler, run),
+        closure = const CLOSURE,
+        run = const RUN,
     )
 }
 

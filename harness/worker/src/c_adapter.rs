@@ -1,13 +1,12 @@
 //! The thunk core behind the functions of `callconv.h`.
 
 use std::cell::RefCell;
-use std::ffi::{CStr, CString, OsString, c_char};
-use std::os::windows::ffi::OsStringExt;
+use std::ffi::{CStr, CString, c_char};
 use std::slice;
 use std::sync::LazyLock;
 
-use callconv_engine::adapter::c_types::{CRequest, DECLINED, DONE, ERROR};
-use callconv_engine::adapter::{Call, Core, Ffi, Refusal};
+use callconv_judge::c_types::{CRequest, DECLINED, DONE, ERROR};
+use callconv_judge::{Call, Core, Ffi, Refusal};
 
 /// The request's status, with its message set.
 unsafe fn status(request: *mut CRequest, outcome: Result<(), Refusal>) -> u32 {
@@ -72,8 +71,7 @@ unsafe extern "C" fn callconv_lookup(request: &mut CRequest) -> u32 {
     // SAFETY: the suite fills the request in as the header says.
     unsafe {
         let (signature, dialect) = request.signature.read();
-        let length = (0..).take_while(|index| *request.library.add(*index) != 0).count();
-        let library = OsString::from_wide(slice::from_raw_parts(request.library, length));
+        let library = CStr::from_ptr(request.library_path).to_string_lossy().into_owned();
         let found = Core.lookup(library.as_ref(), &CStr::from_ptr(request.name).to_string_lossy(), &signature, dialect);
         let outcome = found.map(|address| request.target = address);
         status(request, outcome)

@@ -1,9 +1,6 @@
-//! Loads `callconv_core.dll` and lets it serve. Given a fixture DLL, it is a broken runtime for `selftest` instead.
+//! Loads the library `callconv_core` and lets it serve. Given a fixture, it is a broken runtime for `selftest` instead.
 
-#[cfg(all(windows, target_arch = "x86"))]
-mod drifting;
-
-#[cfg(all(windows, target_arch = "x86"))]
+#[cfg(target_arch = "x86")]
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     use callconv_thunk::{Address, Library};
 
@@ -12,14 +9,14 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     unsafe {
         let core = Library::open(path)?;
         match std::env::args_os().nth(1) {
-            Some(fixture) => drifting::run(&core, &Library::open(fixture)?)?,
+            Some(fixture) => callconv_selftest::worker::run_drifting(&core, &Library::open(fixture)?)?,
             None => std::mem::transmute::<Address, extern "C" fn()>(core.export("callconv_serve")?)(),
         }
     }
     Ok(())
 }
 
-#[cfg(not(all(windows, target_arch = "x86")))]
+#[cfg(not(target_arch = "x86"))]
 fn main() -> Result<(), &'static str> {
-    Err("the worker runs only on 32-bit Windows")
+    Err("the worker runs only on 32-bit x86")
 }

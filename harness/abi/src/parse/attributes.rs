@@ -1,12 +1,11 @@
 //! The words around a type that are not the type: conventions, attributes, annotations and pragmas.
 
-use super::lexer::Token;
-use super::{ParseError, Parser, Result};
+use super::{ParseError, Parser, Position, Result};
 use crate::Convention;
 
 /// Conventions that the model lacks, other than `__clrcall`.
-const FOREIGN_CONVENTIONS: [&str; 7] =
-    ["regparm", "sseregparm", "regcall", "fortran", "syscall", "swiftcall", "callee_pop_aggregate_return"];
+const FOREIGN_CONVENTIONS: [&str; 6] =
+    ["sseregparm", "regcall", "fortran", "syscall", "swiftcall", "callee_pop_aggregate_return"];
 
 /// Attributes that make a type into one that the model lacks.
 const TYPE_CHANGERS: [&str; 5] = ["vector_size", "ext_vector_type", "mode", "transparent_union", "gcc_struct"];
@@ -34,15 +33,15 @@ pub(super) struct Attributes {
 }
 
 impl Attributes {
-    fn name_convention(&mut self, word: Token) {
-        let name = word.text.trim_matches('_');
-        let refuse = |message: String| Err(word.at.error(message));
+    /// `name` is an attribute with any number that it takes, such as `regparm(3)`.
+    fn name_convention(&mut self, name: &str, at: Position) {
+        let refuse = |message: String| Err(at.error(message));
         let named = match (convention_named(name), &self.convention) {
-            (Some(new), Some(Ok(old))) if new != *old => refuse(format!("this is declared both {old} and {new}")),
+            (Some(new), Some(Ok(old))) => combine(*old, new, at),
             (_, Some(Err(_))) => return,
             (Some(convention), _) => Ok(convention),
             _ if name == "clrcall" => refuse("__clrcall is managed-only: native code cannot call it".to_owned()),
-            _ if FOREIGN_CONVENTIONS.contains(&name) => {
+            _ if FOREIGN_CONVENTIONS.contains(&name) || name.starts_with("regparm(") && name != "regparm(0)" => {
                 let known = Convention::ALL.map(Convention::name).join(", ");
                 refuse(format!("{name} is not a convention that the model can place: it has {known}"))
             }
@@ -52,8 +51,13 @@ impl Attributes {
     }
 }
 
+/// The convention of a function that names both.
+pub(super) fn combine(old: Convention, new: Convention, at: Position) -> Result<Convention> {
+    old.combined_with(new).ok_or_else(|| at.error(format!("this is declared both {old} and {new}")))
+}
+
 fn convention_named(name: &str) -> Option<Convention> {
-    Convention::ALL.into_iter().find(|convention| convention.name() == name)
+    Convention::with_attributes(&[name])
 }
 
 pub(super) fn is_convention(word: &str) -> bool {
@@ -79,7 +83,7 @@ impl Parser<'_, '_> {
             if QUALIFIERS.contains(&word) {
                 self.take();
             } else if is_convention(word) {
-                found.name_convention(self.take());
+                found.name_convention(word.trim_matches('_'), self.take().at);
             } else if word == "__ptr64" {
                 return Err(self.error("__ptr64 cannot be placed: write `unsigned long long` for the pointer"));
             } else if is_annotation(word) && self.find_type(word).is_none() {
@@ -121,7 +125,13 @@ impl Parser<'_, '_> {
 
     fn attribute(&mut self, found: &mut Attributes) -> Result<()> {
         let name = self.peek().trim_matches('_');
-        found.name_convention(self.token());
+        if name == "regparm" {
+            let at = self.take().at;
+            self.expect("(")?;
+            found.name_convention(&format!("regparm({})", self.count()?), at);
+            return self.expect(")");
+        }
+        found.name_convention(name, self.token().at);
         found.packed |= name == "packed";
         if TYPE_CHANGERS.contains(&name) {
             found.refusal = Some(format!("the model cannot place a type with the attribute `{name}`"));

@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::attributes::{Attributes, is_convention};
+use super::attributes::{Attributes, combine, is_convention};
 use super::lexer::{PASSING, Token, is_word};
 use super::specifiers::{Specifiers, unknown_word};
 use super::{FunctionShape, MAX_ARGUMENTS, MAX_NESTING, Parameter, ParseError, Parser, Result, Shape};
@@ -253,10 +253,11 @@ fn spell_result(shape: Shape, before: &[&str], after: &[&str], specifiers: &Spec
 impl FunctionShape {
     fn set_convention(&mut self, named: Named) {
         match (named, self.convention) {
-            (Ok(new), Some(old)) if new != old => {
-                self.refusal = Some(self.result.at.error(format!("this is declared both {old} and {new}")));
-            }
-            (Ok(convention), _) => self.convention = Some(convention),
+            (Ok(new), Some(old)) => match combine(old, new, self.result.at) {
+                Ok(both) => self.convention = Some(both),
+                Err(refusal) => self.refusal = Some(refusal),
+            },
+            (Ok(convention), None) => self.convention = Some(convention),
             (Err(refusal), _) => self.refusal = Some(refusal),
         }
     }

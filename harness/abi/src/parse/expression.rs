@@ -75,7 +75,7 @@ impl Integer {
     }
 
     fn cast(self, scalar: Scalar) -> Self {
-        let unused = 64 - 8 * scalar.size(Dialect::Msvc);
+        let unused = 64 - 8 * scalar.largest_size();
         let top = self.value << unused;
         match scalar {
             Scalar::Bool => Self::signed(self.value != 0),
@@ -101,9 +101,10 @@ impl Parser<'_, '_> {
         let at = self.token().at;
         let shape = self.nested(Self::type_name)?;
         let member = self.member_of(&shape, at)?;
-        let [gnu, msvc] = Dialect::ALL.map(|dialect| member.ty.layout(dialect));
-        let [gnu, msvc] = [gnu, msvc].map(|it| if alignment { it.align } else { it.size * member.extent.count() });
-        if gnu == msvc { Ok(gnu) } else { Err(at.error("the dialects lay this type out differently: write a number")) }
+        let layouts = Dialect::all_on(self.platform).map(|dialect| member.ty.layout(dialect));
+        let mut numbers = layouts.map(|it| if alignment { it.align } else { it.size * member.extent.count() });
+        let agreed = numbers.next().filter(|first| numbers.all(|other| other == *first));
+        agreed.ok_or_else(|| at.error("the dialects lay this type out differently: write a number"))
     }
 
     fn conditional(&mut self) -> Result<Integer> {

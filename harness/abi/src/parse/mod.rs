@@ -16,7 +16,9 @@ mod records;
 mod shape;
 mod specifiers;
 
-use std::sync::LazyLock;
+use std::sync::OnceLock;
+
+use crate::Platform;
 
 pub use error::ParseError;
 use error::{Position, Result};
@@ -36,16 +38,20 @@ const MAX_MEMBERS: u32 = 1 << 16;
 /// The most arguments of one function.
 const MAX_ARGUMENTS: usize = 1024;
 
-static WINDOWS: LazyLock<(Macros<'static>, Scope<'static>)> = LazyLock::new(|| {
+/// The macros and types that every text may use.
+fn built_in(platform: Platform) -> &'static (Macros<'static>, Scope<'static>) {
+    static HEADERS: [OnceLock<(Macros<'static>, Scope<'static>)>; Platform::ALL.len()] =
+        [const { OnceLock::new() }; Platform::ALL.len()];
     let read = || -> Result<_> {
-        let (tokens, macros) = Preprocessor::run(include_str!("windows.h"), &Macros::new())?;
+        let text = [include_str!("windows.h"), platform.row().typedefs].concat().leak();
+        let (tokens, macros) = Preprocessor::run(text, &Macros::new())?;
         let nothing = Scope::default();
-        let mut parser = Parser::new(&tokens, &nothing);
+        let mut parser = Parser::new(&tokens, &nothing, platform);
         parser.declarations()?;
         Ok((macros, parser.scope))
     };
-    read().expect("the built-in header is valid")
-});
+    HEADERS[platform as usize].get_or_init(|| read().expect("the built-in header is valid"))
+}
 
 /// Reads C or C++ declarations, and gives the last function declared. Failing any, it gives the last function
 /// pointer or function type.
@@ -64,12 +70,20 @@ static WINDOWS: LazyLock<(Macros<'static>, Scope<'static>)> = LazyLock::new(|| {
 /// If the text is not understood, or the model cannot place the function. The limits are 1 MiB of text, 64 levels
 /// of nesting, 1,024 arguments, 65,536 members in a type, and 1 MiB in a type or in all the arguments.
 pub fn parse(text: &str) -> Result<Prototype> {
+    parse_on(Platform::Windows, text)
+}
+
+/// Like [`parse`], which is for Windows. The platform decides `wchar_t`, `sizeof` and the default convention of a method.
+///
+/// # Errors
+/// As for [`parse`].
+pub fn parse_on(platform: Platform, text: &str) -> Result<Prototype> {
     if text.len() > MAX_TEXT {
         return Err(Position::START.error("the text is over the limit of 1 MiB: give only the declarations needed"));
     }
-    let (macros, scope) = &*WINDOWS;
+    let (macros, scope) = built_in(platform);
     let (tokens, _) = Preprocessor::run(text, macros)?;
-    let mut parser = Parser::new(&tokens, scope);
+    let mut parser = Parser::new(&tokens, scope, platform);
     parser.declarations()?;
     parser.into_prototype()
 }

@@ -138,7 +138,7 @@ impl<'a, 'b> Preprocessor<'a, 'b> {
         self.expand(&decided, &mut tokens, 0)?;
         tokens.iter_mut().filter(|token| token.is_word()).for_each(|token| token.text = "0");
         tokens.push(Token { text: "", ..*keyword });
-        Ok(Parser::new(&tokens, &Scope::default()).constant()? != 0)
+        Ok(Parser::new(&tokens, &Scope::default(), crate::Platform::default()).constant()? != 0)
     }
 
     fn spend(&mut self, tokens: usize, at: Position) -> Result<()> {

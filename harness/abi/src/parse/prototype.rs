@@ -59,7 +59,7 @@ impl Prototype {
         let list: Vec<String> = named.map(Parameter::declaration).chain(fixed.map(|_| "...".to_owned())).collect();
         let list = if list.is_empty() { "void".to_owned() } else { list.join(", ") };
         let class = self.class.as_ref().map_or_else(String::new, |class| format!("{class}::"));
-        self.result.declare(&format!("__{convention} {class}{}({list})", self.name))
+        self.result.declare(&format!("{} {class}{}({list})", convention.keyword(), self.name))
     }
 }
 
@@ -87,7 +87,11 @@ impl Parser<'_, '_> {
         };
         let parameters: Vec<Parameter> = this.iter().chain(&*function.parameters).map(completed).collect();
         let result = completed(&function.result);
-        let default = if is_method { Convention::Thiscall } else { Convention::Cdecl };
+        let default = if is_method && self.platform.row().methods_are_thiscall {
+            Convention::Thiscall
+        } else {
+            Convention::Cdecl
+        };
         let signature = Signature {
             convention: function.convention.unwrap_or(default),
             result: (result.shape != Shape::Void).then(|| result.shape.by_value(result.at)).transpose()?,

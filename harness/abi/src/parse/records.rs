@@ -46,7 +46,7 @@ impl Body<'_> {
             return Err(at.too_deep());
         }
         // `Record::new` needs a size that fits 32 bits, whatever the padding.
-        let most = |member: &Member| largest_size(member) + u64::from(member.ty.layout(Dialect::Msvc).align.max(16));
+        let most = |member: &Member| largest_size(member) + u64::from(largest_align(member).max(16));
         if self.members.iter().map(most).sum::<u64>() > i32::MAX as u64 {
             return Err(too_large(at));
         }
@@ -59,7 +59,11 @@ impl Body<'_> {
 }
 
 fn largest_size(member: &Member) -> u64 {
-    u64::from(member.ty.size(Dialect::Gnu).max(member.ty.size(Dialect::Msvc))) * u64::from(member.extent.count())
+    u64::from(member.ty.largest_size()) * u64::from(member.extent.count())
+}
+
+fn largest_align(member: &Member) -> u32 {
+    Dialect::ALL.into_iter().map(|dialect| member.ty.layout(dialect).align).fold(1, u32::max)
 }
 
 fn too_large(at: Position) -> ParseError {
@@ -168,7 +172,7 @@ impl<'a> Parser<'a, '_> {
         };
         if let Some(width) = width {
             let integer = member.ty.as_scalar().filter(|scalar| scalar.is_integer() && member.extent == Extent::One);
-            if integer.is_none_or(|scalar| width > 8 * scalar.size(Dialect::Msvc)) {
+            if integer.is_none_or(|scalar| width > 8 * scalar.largest_size()) {
                 return Err(at.error(format!("`{}` cannot hold a bitfield of {width} bits", parameter.spelling)));
             }
             member.extent = Extent::Bits(width);

@@ -5,7 +5,7 @@ use super::lexer::{Token, is_word};
 use super::{ParseError, Parser, Position, Result, Shape};
 use crate::Scalar;
 
-const TYPE_KEYWORDS: [&str; 16] = [
+const TYPE_KEYWORDS: [&str; 17] = [
     "void",
     "char",
     "short",
@@ -17,6 +17,7 @@ const TYPE_KEYWORDS: [&str; 16] = [
     "double",
     "_Bool",
     "__wchar_t",
+    "__wchar32_t",
     "__m128",
     "__int8",
     "__int16",
@@ -206,6 +207,7 @@ fn keyword_type(keywords: &[&str]) -> Option<Shape> {
         (["void"], 0, 0) => Shape::Void,
         (["char"], 0, 0) => Shape::Character(I8),
         (["__wchar_t"], 0, 0) => Shape::Character(U16),
+        (["__wchar32_t"], 0, 0) => Shape::Character(I32),
         (["_Bool"], 0, 0) => Shape::Number(Bool),
         (["float"], 0, 0) => Shape::Number(Float),
         (["double"], 0, 0) => Shape::Number(Double),

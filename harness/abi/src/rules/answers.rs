@@ -38,7 +38,7 @@ answers! {
     WideValueAlignedTo8: StackWide "wide-value-aligned-to-8"
         "An 8-byte value is aligned to 8 bytes among the stack arguments.";
     StackAlignedTo16: StackAlignment "stack-aligned-to-16"
-        "A callee works only if its stack arguments start at a multiple of 16.";
+        "The stack arguments must start at a multiple of 16, and a callee relies on that.";
     NarrowArgumentExtended: ArgumentNarrow "narrow-argument-extended"
         "A narrow argument is read right only if the caller has extended it to 32 bits; noise above it changes its \
          value.";
@@ -82,6 +82,14 @@ answers! {
         "A struct that only wraps one floating-point value uses up one of ECX and EDX for each 4 bytes that it has.";
     OverAlignedPointerOnStack: FastcallOverAlignedPointer "over-aligned-pointer-on-stack"
         "The pointer to the copy of an over-aligned struct goes on the stack, though ECX or EDX is free.";
+    RegparmRegistersUnused: RegparmRegisters "regparm-registers-unused"
+        "EAX, EDX and ECX are not used, so every argument goes on the stack, as in cdecl.";
+    RegparmWideValueOnStack: RegparmWide "regparm-wide-value-on-stack"
+        "A 64-bit integer or a struct goes on the stack, and leaves the registers to later integers.";
+    RegparmOverflowLeavesRegisters: RegparmOverflow "regparm-overflow-leaves-registers"
+        "A value that does not fit the free registers leaves them to later arguments.";
+    RegparmFloatTakesRegisters: RegparmFloat "regparm-float-takes-registers"
+        "A floating-point argument takes or uses up integer registers, as a struct of its size would.";
     VectorcallFloatOnStack: VectorcallFloating "vectorcall-float-on-stack"
         "A float or double goes on the stack, as in fastcall.";
     SeventhFloatByPointer: VectorcallSeventh "seventh-float-by-pointer"
@@ -101,6 +109,8 @@ answers! {
         "A float comes back in EAX, and a double in EDX:EAX.";
     M128ThroughMemory: ResultM128 "m128-through-memory"
         "An __m128 comes back through a hidden pointer.";
+    SmallStructInRegisters: ResultSmallStruct "small-struct-in-registers"
+        "A struct of 1, 2 or 4 bytes comes back in EAX, and one of 8 bytes in EDX:EAX.";
     SmallStructThroughMemory: ResultSmallStruct "small-struct-through-memory"
         "A struct of 1, 2, 4 or 8 bytes comes back through a hidden pointer.";
     OddSizeInRegisters: ResultOddSize "odd-size-in-registers"
@@ -116,6 +126,8 @@ answers! {
     FastcallPointerOnStack: FastcallHiddenPointer "fastcall-pointer-on-stack"
         "The hidden pointer of a fastcall or vectorcall function goes on the stack, and leaves ECX and EDX to the \
          arguments.";
+    RegparmPointerOnStack: RegparmHiddenPointer "regparm-pointer-on-stack"
+        "The hidden pointer of a regparm function goes on the stack, and leaves EAX to the arguments.";
     ThiscallPointerInEcx: ThiscallFreeResult "thiscall-pointer-in-ecx"
         "The hidden pointer of a free thiscall function goes in ECX, and `this` on the stack.";
     ThiscallPointerOnStack: ThiscallFreeResult "thiscall-pointer-on-stack"
@@ -145,12 +157,20 @@ answers! {
         "A thiscall callee pops nothing, as in cdecl.";
     RegistersArePopped: CleanupRegisterConventions "registers-are-popped"
         "The callee pops 4 bytes for each argument in ECX or EDX too.";
+    CdeclLeavesHiddenPointer: CleanupHiddenPointer "cdecl-leaves-hidden-pointer"
+        "A cdecl callee leaves the hidden pointer on the stack, as on Windows.";
     CdeclPopsHiddenPointer: CleanupHiddenPointer "cdecl-pops-hidden-pointer"
         "A cdecl callee pops the hidden pointer, as on 32-bit Linux.";
+    NamesUndecorated: NameDecoration "names-undecorated"
+        "A function is exported under its plain name in every convention.";
     StdcallDropsUnderscore: NameStdcall "stdcall-drops-underscore"
         "A stdcall function is looked for as `f@N`, with no underscore.";
     StdcallKeepsUnderscore: NameStdcall "stdcall-keeps-underscore"
         "A stdcall function is looked for as `_f@N`.";
+    WideMemberAlignedTo8: LayoutPadding "wide-member-aligned-to-8"
+        "Each member lies at a multiple of its alignment, which is 8 for a double or a 64-bit integer.";
+    WideMemberAlignedTo4: LayoutPadding "wide-member-aligned-to-4"
+        "Each member lies at a multiple of its alignment, which is 4 for a double or a 64-bit integer.";
     LongDoubleExtended: LayoutLongDouble "long-double-extended"
         "A long double has 80 bits, and takes 12 bytes.";
     LongDoubleAsDouble: LayoutLongDouble "long-double-as-double"
@@ -159,6 +179,11 @@ answers! {
         "In a packed struct, a member loses the alignment that it asks for.";
     AlignmentWins: LayoutPackedAlignment "alignment-wins"
         "In a packed struct, a member keeps the alignment that it asks for.";
+    BitfieldsTakeUnits: LayoutBitfields "bitfields-take-units"
+        "A bitfield takes a whole unit of its type, which only bitfields of the same size share.";
+    BitfieldsShareBytes: LayoutBitfields "bitfields-share-bytes"
+        "A bitfield starts at the next free bit, unless no packing is in force and it would then reach beyond an \
+         aligned unit of its type.";
     UnionBitfieldShortened: LayoutUnionBitfield "union-bitfield-shortened"
         "In a union, a bitfield has its type's alignment, but takes only the bytes that hold its bits.";
     UnionBitfieldUnaligned: LayoutUnionBitfield "union-bitfield-unaligned"

@@ -5,11 +5,13 @@ use std::str::FromStr;
 
 use enumset::EnumSet;
 
-use crate::{Dialect, Signature};
+use crate::{Dialect, Platform};
 
+mod abi;
 mod answers;
 mod table;
 
+pub use abi::Abi;
 pub use answers::Answer;
 pub use table::Rule;
 
@@ -92,11 +94,6 @@ impl Rule {
         self.row().example
     }
 
-    /// The signature of [`Self::example`].
-    pub fn example_signature(self) -> Signature {
-        crate::parse(self.example()).expect("a test parses every example").signature
-    }
-
     /// What the dialect says, if it has what the rule is about.
     pub fn ruling(self, dialect: Dialect) -> Option<Ruling> {
         self.row().rulings[dialect as usize]
@@ -119,9 +116,9 @@ impl Rule {
 }
 
 impl Answer {
-    /// The first dialect that gives this answer. With none, it is a mistake.
-    pub fn dialect(self) -> Option<Dialect> {
-        Dialect::ALL.into_iter().find(|dialect| dialect.follows(self))
+    /// The first dialect of the platform that gives this answer. With none, it is a mistake there.
+    pub fn dialect_on(self, platform: Platform) -> Option<Dialect> {
+        Dialect::all_on(platform).find(|dialect| dialect.follows(self))
     }
 }
 

@@ -73,325 +73,400 @@ macro_rules! rules {
     };
 }
 
-// A row is its topic and name, its statement, its example, and the rulings of gnu and msvc.
+// A row is its topic and name, its statement, its example, and the rulings of gnu, msvc and sysv. A dialect that
+// lacks what the rule is about has `None`.
 rules! {
     StackOrder: Argument "stack.order"
         "Stack arguments lie in the order of the declaration, with the first just above the return address."
         "void f(int a, int b)"
-        [gcc(), documented(ARGUMENT_PASSING)];
+        [gcc(), documented(ARGUMENT_PASSING), gcc()];
 
     StackNarrow: Argument "stack.narrow-value"
         "A value of under 4 bytes takes a whole 4-byte stack slot."
         "void __stdcall f(char a, short b, int c)"
-        [gcc(), documented(ARGUMENT_PASSING)];
+        [gcc(), documented(ARGUMENT_PASSING), gcc()];
 
     StackWide: Argument "stack.wide-value"
         "An 8-byte value takes two stack slots, with its low half first, and is aligned only to 4 bytes."
         "void __stdcall f(int a, long long b, double c, int d)"
-        [gcc(), inferred("the example on Microsoft's page on __stdcall")];
+        [gcc(), inferred("the example on Microsoft's page on __stdcall"), gcc()];
 
     StackAlignment: State "stack.alignment"
-        "The stack arguments start at a multiple of 4, and a callee may assume no more."
+        "The stack arguments start at a multiple of 4, and a callee may assume no more unless its dialect says so."
         "void f(int a)"
-        [gcc(), documented("DynamoRIO issue 4267")];
+        [gcc(), documented("DynamoRIO issue 4267"), gcc_says(StackAlignedTo16)];
 
     ArgumentNarrow: Argument "argument.upper-bits"
         "The bits above a narrow argument, in its register or stack slot, may hold anything."
         "void f(bool a, char b, short c)"
-        [gcc(), inferred("Microsoft's page says widened, and not with which bits")];
+        [gcc(), inferred("Microsoft's page says widened, and not with which bits"), gcc()];
 
     ArgumentStruct: Argument "argument.struct"
         "A struct or union argument is copied whole onto the stack."
         "struct S { int a, b, c; }; void f(struct S a)"
-        [gcc(), documented(FASTCALL)];
+        [gcc(), documented(FASTCALL), gcc()];
 
     ArgumentOverAligned: Argument "argument.over-aligned"
         "A struct that asks for more than 4-byte alignment goes by value, or by a pointer to an aligned copy."
         "struct __declspec(align(8)) S { int a; }; void f(struct S a)"
-        [gcc_says(OverAlignedByValue), documented_as(OverAlignedByPointer, "LLVM issue 63257")];
+        [
+            gcc_says(OverAlignedByValue),
+            documented_as(OverAlignedByPointer, "LLVM issue 63257"),
+            gcc_says(OverAlignedByValue),
+        ];
 
     ArgumentM128: Argument "argument.m128"
         "The first three __m128 arguments go in XMM0 to XMM2."
         "void f(__m128 a)"
-        [gcc(), inferred("Microsoft's page on DirectXMath says so of fastcall")];
+        [gcc(), inferred("Microsoft's page on DirectXMath says so of fastcall"), gcc()];
 
     ArgumentVectorInMemory: Argument "argument.m128-in-memory"
         "An __m128 that gets no register, or a struct that holds one, keeps its 16-byte alignment."
         "void f(__m128 a, __m128 b, __m128 c, int d, __m128 e)"
-        [gcc_says(VectorAlignedOnStack), inferred_as(VectorByPointer, "LLVM issues 59561 and 63874")];
+        [
+            gcc_says(VectorAlignedOnStack),
+            inferred_as(VectorByPointer, "LLVM issues 59561 and 63874"),
+            gcc_says(VectorAlignedOnStack),
+        ];
 
     VariadicPromotion: Argument "variadic.promotion"
         "A variadic function is cdecl however it is declared, and through its `...` a float becomes a double and a \
          narrow integer an int."
         "void f(int a, ... /* passing: float b, short c */)"
-        [gcc(), documented("the C standard, and Microsoft's page on x86 architecture")];
+        [gcc(), documented("the C standard, and Microsoft's page on x86 architecture"), gcc()];
 
     VariadicOverAligned: Argument "variadic.over-aligned"
         "An over-aligned struct goes through `...` by value."
         "struct __declspec(align(8)) S { int a; }; void f(int a, ... /* passing: struct S b */)"
-        [gcc(), documented("LLVM pull request 65692")];
+        [gcc(), documented("LLVM pull request 65692"), gcc()];
 
     FastcallRegisters: Argument "fastcall.registers"
         "In fastcall and vectorcall, the first two integers or pointers of at most 4 bytes go in ECX and EDX."
         "void __fastcall f(int a, int b, int c)"
-        [gcc(), documented(FASTCALL)];
+        [gcc(), documented(FASTCALL), gcc()];
 
     ThiscallThis: Argument "thiscall.this"
         "In thiscall, `this` goes in ECX and every other argument on the stack."
         "void __thiscall f(void *a, int b)"
-        [gcc(), documented(THISCALL)];
+        [gcc(), documented(THISCALL), gcc()];
 
     FastcallFloat: Argument "fastcall.float"
         "A floating-point argument goes on the stack, and leaves ECX and EDX to later integers."
         "void __fastcall f(float a, int b)"
-        [gcc(), inferred("Microsoft's pages on __fastcall and __vectorcall")];
+        [gcc(), inferred("Microsoft's pages on __fastcall and __vectorcall"), gcc()];
 
     FastcallInt64: Argument "fastcall.int64-uses-up-registers"
         "A 64-bit integer goes on the stack, and may use up ECX and EDX all the same."
         "void __fastcall f(long long a, int b)"
-        [gcc_says(Int64UsesUpRegisters), documented_as(Int64LeavesRegisters, "LLVM issue 57737")];
+        [
+            gcc_says(Int64UsesUpRegisters),
+            documented_as(Int64LeavesRegisters, "LLVM issue 57737"),
+            gcc_says(Int64UsesUpRegisters),
+        ];
 
     FastcallStruct: Argument "fastcall.struct-uses-up-registers"
         "A struct goes on the stack, and may use up ECX and EDX all the same."
         "struct S { int a; }; void __fastcall f(struct S a, int b)"
-        [gcc_says(StructUsesUpItsSize), documented_as(StructLeavesRegisters, FASTCALL)];
+        [gcc_says(StructUsesUpItsSize), documented_as(StructLeavesRegisters, FASTCALL), gcc_says(StructUsesUpItsSize)];
 
     FastcallFloatStruct: Argument "fastcall.one-float-struct"
         "A struct that only wraps one floating-point value uses up no register."
         "struct S { float a; }; void __fastcall f(struct S a, int b)"
-        [gcc(), documented(FASTCALL)];
+        [gcc(), documented(FASTCALL), gcc()];
 
     FastcallOverAlignedPointer: Argument "fastcall.over-aligned-pointer"
         "The pointer to the copy of an over-aligned struct takes ECX or EDX, if one is free."
         "struct __declspec(align(8)) S { int a; }; void __fastcall f(struct S a)"
-        [None, disputed(CLANG_ALONE)];
+        [None, disputed(CLANG_ALONE), None];
+
+    RegparmRegisters: Argument "regparm.registers"
+        "In regparm(N), the first N integers or pointers of at most 4 bytes go in EAX, EDX and ECX."
+        "void __attribute__((regparm(3))) f(int a, int b, int c, int d)"
+        [None, None, gcc()];
+
+    RegparmWide: Argument "regparm.wide-value"
+        "In regparm, a 64-bit integer or a struct takes one register for each 4 bytes, if so many are free."
+        "void __attribute__((regparm(3))) f(long long a, int b)"
+        [None, None, gcc()];
+
+    RegparmOverflow: Argument "regparm.overflow"
+        "In regparm, a value that does not fit the free registers goes on the stack, and uses them all up."
+        "void __attribute__((regparm(3))) f(int a, int b, long long c, int d)"
+        [None, None, gcc()];
+
+    RegparmFloat: Argument "regparm.float"
+        "In regparm, a floating-point value, or a struct that only wraps one, goes on the stack and uses up no \
+         register."
+        "void __attribute__((regparm(3))) f(float a, int b)"
+        [None, None, gcc()];
 
     VectorcallFloating: Argument "vectorcall.floating"
         "In vectorcall, the first six float, double or __m128 arguments go in XMM0 to XMM5."
         "void __vectorcall f(float a, double b)"
-        [None, documented(VECTORCALL)];
+        [None, documented(VECTORCALL), None];
 
     VectorcallSeventh: Argument "vectorcall.seventh-float"
         "In vectorcall, a seventh float or double goes on the stack by value."
         "void __vectorcall f(float a, float b, float c, float d, float e, float g, float h)"
-        [None, documented("LLVM pull request 91846")];
+        [None, documented("LLVM pull request 91846"), None];
 
     VectorcallAggregate: Argument "vectorcall.aggregate"
         "In vectorcall, a struct of one to four like floating-point values goes in the XMM registers that the plain \
          ones leave."
         "struct S { float a, b; }; void __vectorcall f(struct S a, float b)"
-        [None, documented(VECTORCALL)];
+        [None, documented(VECTORCALL), None];
 
     VectorcallOverflow: Argument "vectorcall.aggregate-without-registers"
         "In vectorcall, such a struct goes by pointer if too few XMM registers are left for it."
         "struct S { float a, b, c, d; }; void __vectorcall f(struct S a, struct S b)"
-        [None, documented(VECTORCALL)];
+        [None, documented(VECTORCALL), None];
 
     VectorcallSmallStruct: Argument "vectorcall.small-struct"
         "In vectorcall, a struct of at most 4 bytes goes on the stack."
         "struct S { int a; }; void __vectorcall f(struct S a)"
-        [None, disputed("Microsoft's page on __vectorcall says ECX")];
+        [None, disputed("Microsoft's page on __vectorcall says ECX"), None];
 
     VectorcallUnion: Argument "vectorcall.union"
         "In vectorcall, a union of like floating-point values counts as a struct of them."
         "union S { float a, b; }; void __vectorcall f(union S a)"
-        [None, disputed(CLANG_ALONE)];
+        [None, disputed(CLANG_ALONE), None];
 
     ResultInteger: Result "result.integer"
         "An integer or pointer of at most 4 bytes comes back in EAX."
         "int f(void)"
-        [gcc(), documented(ARGUMENT_PASSING)];
+        [gcc(), documented(ARGUMENT_PASSING), gcc()];
 
     ResultNarrow: Result "result.upper-bits"
         "The bits of EAX above a narrow result may hold anything."
         "bool f(void)"
-        [gcc(), documented("CoreRT issue 3753, with cl's output")];
+        [gcc(), documented("CoreRT issue 3753, with cl's output"), gcc()];
 
     ResultInt64: Result "result.int64"
         "A 64-bit integer comes back in EDX:EAX."
         "long long f(void)"
-        [gcc(), documented("Microsoft's page on x86 architecture")];
+        [gcc(), documented("Microsoft's page on x86 architecture"), gcc()];
 
     ResultFloating: Result "result.floating"
         "A floating-point value comes back in ST0."
         "float f(void)"
-        [gcc(), documented(FLOATING_POINT)];
+        [gcc(), documented(FLOATING_POINT), gcc()];
 
     ResultM128: Result "result.m128"
         "An __m128 comes back in XMM0."
         "__m128 f(void)"
-        [gcc(), documented("LLVM pull request 157365")];
+        [gcc(), documented("LLVM pull request 157365"), gcc()];
 
     ResultSmallStruct: Result "result.small-struct"
-        "A struct of 1, 2 or 4 bytes comes back in EAX, and one of 8 bytes in EDX:EAX."
+        "A struct of 1, 2, 4 or 8 bytes comes back in registers, or through a hidden pointer."
         "struct S { int a, b; }; struct S f(int a)"
-        [gcc(), documented(ARGUMENT_PASSING)];
+        [
+            gcc_says(SmallStructInRegisters),
+            documented_as(SmallStructInRegisters, ARGUMENT_PASSING),
+            gcc_says(SmallStructThroughMemory),
+        ];
 
     ResultLargeStruct: Result "result.large-struct"
         "A struct of more than 8 bytes comes back through a hidden pointer, which the caller passes ahead of the \
          arguments."
         "struct S { int a, b, c; }; struct S f(int a)"
-        [gcc(), inferred("Microsoft's page on argument passing has the pointer, and not its place")];
+        [gcc(), inferred("Microsoft's page on argument passing has the pointer, and not its place"), gcc()];
 
     ResultOddSize: Result "result.odd-size-struct"
         "A struct of 3, 5, 6 or 7 bytes comes back through a hidden pointer."
         "struct S { char a, b, c; }; struct S f(int a)"
-        [gcc(), inferred("CPython pull request 9258")];
+        [gcc(), inferred("CPython pull request 9258"), gcc()];
 
     ResultOddMember: Result "result.odd-member-struct"
         "A struct of 4 or 8 bytes comes back through a hidden pointer if one of its members has 3, 5, 6 or 7."
         "struct S { char a[3]; char b; }; struct S f(int a)"
-        [gcc(), disputed("Microsoft's page on argument passing says EAX")];
+        [gcc(), disputed("Microsoft's page on argument passing says EAX"), gcc()];
 
     ResultFloatStruct: Result "result.one-float-struct"
         "A struct that only wraps one floating-point value comes back like that value, or like any struct of its \
          size."
         "struct S { float a; }; struct S f(void)"
-        [gcc_says(FloatStructLikeItsValue), documented_as(FloatStructLikeOthers, "madewokherd/mono pull request 51")];
+        [
+            gcc_says(FloatStructLikeItsValue),
+            documented_as(FloatStructLikeOthers, "madewokherd/mono pull request 51"),
+            gcc_says(FloatStructLikeOthers),
+        ];
 
     ResultPointerInEax: Result "result.hidden-pointer-in-eax"
         "The callee hands the hidden pointer back in EAX."
         "struct S { int a, b, c; }; struct S f(void)"
-        [gcc(), documented(ARGUMENT_PASSING)];
+        [gcc(), documented(ARGUMENT_PASSING), gcc()];
 
     ResultAlignedRoom: Result "result.aligned-room"
         "A hidden pointer leads to memory with the alignment that the result's type asks for."
         "struct __declspec(align(32)) S { int a; }; struct S f(void)"
-        [gcc(), inferred("C requires every object to be aligned")];
+        [gcc(), inferred("C requires every object to be aligned"), gcc()];
 
     FastcallHiddenPointer: Result "fastcall.hidden-pointer"
         "In a free fastcall or vectorcall function, the hidden pointer takes ECX or goes on the stack."
         "struct S { int a, b, c; }; struct S __fastcall f(int a)"
-        [gcc_says(FastcallPointerInEcx), documented_as(FastcallPointerOnStack, "LLVM pull request 97939")];
+        [
+            gcc_says(FastcallPointerInEcx),
+            documented_as(FastcallPointerOnStack, "LLVM pull request 97939"),
+            gcc_says(FastcallPointerInEcx),
+        ];
+
+    RegparmHiddenPointer: Result "regparm.hidden-pointer"
+        "In regparm, the hidden pointer takes EAX."
+        "struct S { int a, b, c; }; struct S __attribute__((regparm(3))) f(int a)"
+        [None, None, gcc()];
 
     ThiscallFreeResult: Result "thiscall.free-function"
         "A thiscall function that is no method returns a struct as other free functions do, with any hidden pointer \
          in ECX or on the stack."
         "struct S { int a, b, c; }; struct S __thiscall f(void *a)"
-        [gcc_says(ThiscallPointerInEcx), disputed_as(ThiscallPointerOnStack, "cl has no such functions")];
+        [
+            gcc_says(ThiscallPointerInEcx),
+            disputed_as(ThiscallPointerOnStack, "cl has no such functions"),
+            gcc_says(ThiscallPointerInEcx),
+        ];
 
     MethodStructResult: Result "method.struct-result"
         "A C++ or COM method returns a struct as a free function does, or always through a hidden pointer."
         "struct S { int a; }; struct K { struct S __stdcall f(int a); };"
-        [gcc_says(MethodLikeFunction), documented_as(MethodPointerAfterThis, "coreclr pull request 23145")];
+        [
+            gcc_says(MethodLikeFunction),
+            documented_as(MethodPointerAfterThis, "coreclr pull request 23145"),
+            gcc_says(MethodLikeFunction),
+        ];
 
     MethodM128Result: Result "method.m128-result"
         "A method returns an __m128 in XMM0, as a free function does."
         "struct K { __m128 f(int a); };"
-        [gcc(), disputed("LLVM issue 104 says that cl uses a hidden pointer")];
+        [gcc(), disputed("LLVM issue 104 says that cl uses a hidden pointer"), gcc()];
 
     VectorcallResult: Result "vectorcall.result"
         "In vectorcall, a floating-point value, or a struct of one to four like ones, comes back in XMM0 to XMM3."
         "double __vectorcall f(void)"
-        [None, documented(VECTORCALL)];
+        [None, documented(VECTORCALL), None];
 
     VectorcallMethodResult: Result "vectorcall.method-result"
         "A vectorcall method returns even a struct of floating-point values through a hidden pointer."
         "struct S { float a, b; }; struct K { struct S __vectorcall f(int a); };"
-        [None, disputed(CLANG_ALONE)];
+        [None, disputed(CLANG_ALONE), None];
 
     CleanupCdecl: Cleanup "cleanup.cdecl"
-        "A cdecl callee pops no argument; the caller removes them."
+        "A cdecl or regparm callee pops no argument; the caller removes them."
         "void f(int a)"
-        [gcc(), documented(ARGUMENT_PASSING)];
+        [gcc(), documented(ARGUMENT_PASSING), gcc()];
 
     CleanupStdcall: Cleanup "cleanup.stdcall"
         "A stdcall callee pops exactly the bytes that its arguments take on the stack."
         "void __stdcall f(int a)"
-        [gcc(), documented(STDCALL)];
+        [gcc(), documented(STDCALL), gcc()];
 
     CleanupRegisterConventions: Cleanup "cleanup.register-conventions"
         "A fastcall, thiscall or vectorcall callee pops exactly the bytes that its arguments take on the stack, and \
          none for those in registers."
         "void __fastcall f(int a, int b, int c)"
-        [gcc(), documented(ARGUMENT_PASSING)];
+        [gcc(), documented(ARGUMENT_PASSING), gcc()];
 
     CleanupHiddenPointer: Cleanup "cleanup.hidden-pointer"
-        "A hidden pointer on the stack is removed by whoever removes the arguments."
+        "A callee that pops its arguments pops a hidden pointer with them. In cdecl, either side may remove it."
         "struct S { int a, b, c; }; struct S f(void)"
-        [gcc(), inferred("LLVM's x86 call lowering says so of cdecl")];
+        [
+            gcc_says(CdeclLeavesHiddenPointer),
+            inferred_as(CdeclLeavesHiddenPointer, "LLVM's x86 call lowering says so of cdecl"),
+            gcc_says(CdeclPopsHiddenPointer),
+        ];
 
     SavedRegisters: State "state.saved-registers"
         "A call leaves EBX, ESI, EDI and EBP as they were."
         "void f(void)"
-        [gcc(), documented(ARGUMENT_PASSING)];
+        [gcc(), documented(ARGUMENT_PASSING), gcc()];
 
     X87Stack: State "state.x87-stack"
         "The x87 stack is empty at a call, and holds nothing but a floating-point result after it."
         "double f(void)"
-        [gcc(), documented(FLOATING_POINT)];
+        [gcc(), documented(FLOATING_POINT), gcc()];
 
     ControlState: State "state.control"
-        "A call leaves the direction flag, the x87 and SSE control words and the chain of exception handlers as they \
+        "A call leaves the direction flag, the x87 and SSE control words and any chain of exception handlers as they \
          were."
         "void f(void)"
-        [gcc(), inferred("Microsoft's pages cover the direction flag and the x87 control word")];
+        [gcc(), inferred("Microsoft's pages cover the direction flag and the x87 control word"), gcc()];
 
     NameDecoration: Name "name.decoration"
-        "A C function is exported as `f` in cdecl and thiscall, `@f@N` in fastcall, `f@@N` in vectorcall, and with \
-         `@N` after it in stdcall."
+        "On Windows, a C function is exported as `f` in cdecl and thiscall, `@f@N` in fastcall, `f@@N` in vectorcall, \
+         and with `@N` after it in stdcall."
         "void __fastcall f(void)"
-        [gcc(), documented("Microsoft's pages on decorated names and __cdecl")];
+        [gcc(), documented("Microsoft's pages on decorated names and __cdecl"), gcc_says(NamesUndecorated)];
 
     NameStdcall: Name "name.stdcall-underscore"
         "The export of a stdcall function keeps or drops the underscore of its symbol."
         "void __stdcall f(void)"
-        [gcc_says(StdcallDropsUnderscore), documented_as(StdcallKeepsUnderscore, "Microsoft's page on dllexport")];
+        [
+            gcc_says(StdcallDropsUnderscore),
+            documented_as(StdcallKeepsUnderscore, "Microsoft's page on dllexport"),
+            None,
+        ];
 
     NameByteCount: Name "name.byte-count"
         "The N in a decorated name is the sum of the arguments' sizes, each rounded up to 4, whether or not they go \
          in registers."
         "void __fastcall f(char a, char b)"
-        [gcc(), documented("Microsoft's calling example")];
+        [gcc(), documented("Microsoft's calling example"), None];
 
     NameHiddenPointer: Name "name.hidden-pointer"
         "A hidden pointer does not count in the N of a decorated name."
         "struct S { int a, b, c; }; struct S __fastcall f(void)"
-        [gcc(), documented("Rust issue 89307")];
+        [gcc(), documented("Rust issue 89307"), None];
 
     LayoutPadding: Layout "layout.padding"
-        "Each member lies at a multiple of its alignment, which is 8 for a double or a 64-bit integer."
+        "Each member lies at a multiple of its alignment, which is 8 or 4 for a double or a 64-bit integer."
         "struct S { char a; double b; }; void f(struct S a)"
-        [gcc(), documented(PACK)];
+        [gcc_says(WideMemberAlignedTo8), documented_as(WideMemberAlignedTo8, PACK), gcc_says(WideMemberAlignedTo4)];
 
     LayoutUnion: Layout "layout.union"
         "The members of a union all start at its first byte."
         "union S { int a; double b; }; void __stdcall f(union S a, int b)"
-        [gcc(), documented("the C standard")];
+        [gcc(), documented("the C standard"), gcc()];
 
     LayoutEnum: Layout "layout.enum"
         "An enumeration is an int."
         "enum E { A }; void f(enum E a)"
-        [gcc(), documented("Microsoft's page on C enumerations")];
+        [gcc(), documented("Microsoft's page on C enumerations"), gcc()];
 
     LayoutLongDouble: Layout "layout.long-double"
         "A long double is the x87's 80 bits, or only a double."
         "void f(long double a, int b)"
-        [gcc_says(LongDoubleExtended), documented_as(LongDoubleAsDouble, TYPE_SIZES)];
+        [gcc_says(LongDoubleExtended), documented_as(LongDoubleAsDouble, TYPE_SIZES), gcc_says(LongDoubleExtended)];
 
     LayoutAlignment: Layout "layout.declared-alignment"
         "A struct that asks for an alignment gets it as a member too, and its size is rounded up to it."
         "struct __declspec(align(4)) I { char a; }; struct S { char a; struct I b; }; void f(struct S a)"
-        [gcc(), documented(ALIGN)];
+        [gcc(), documented(ALIGN), gcc()];
 
     LayoutPacking: Layout "layout.packing"
         "Under `#pragma pack(N)`, no member is aligned to more than N bytes."
         "#pragma pack(push, 1)\nstruct S { char a; int b; };\n#pragma pack(pop)\nvoid f(struct S a)"
-        [gcc(), documented(PACK)];
+        [gcc(), documented(PACK), gcc()];
 
     LayoutPackedAlignment: Layout "layout.packing-against-alignment"
         "Where a packed struct has a member that asks for an alignment, one of the two gives way."
         "struct __declspec(align(4)) I { int a; };\n#pragma pack(push, 1)\nstruct S { char a; struct I b; \
          };\n#pragma pack(pop)\nvoid f(struct S a)"
-        [gcc_says(PackingWins), documented_as(AlignmentWins, ALIGN)];
+        [gcc_says(PackingWins), documented_as(AlignmentWins, ALIGN), gcc_says(PackingWins)];
 
     LayoutBitfields: Layout "layout.bitfields"
-        "A bitfield takes a whole unit of its type, which only bitfields of the same size share."
+        "A bitfield takes a whole unit of its type, or only its own bits."
         "struct S { int a:3; int b:5; short c; }; void f(struct S a)"
-        [gcc(), documented("Microsoft's page on the padding of structure members")];
+        [
+            gcc_says(BitfieldsTakeUnits),
+            documented_as(BitfieldsTakeUnits, "Microsoft's page on the padding of structure members"),
+            gcc_says(BitfieldsShareBytes),
+        ];
 
     LayoutUnionBitfield: Layout "layout.bitfield-in-union"
         "In a union, a bitfield lacks either the alignment or the size of its type."
         "union I { int a:3; char b; }; struct S { char a; union I b; }; void f(struct S a)"
-        [gcc_says(UnionBitfieldShortened), documented_as(UnionBitfieldUnaligned, "clang's notes on cl's record layout")];
+        [
+            gcc_says(UnionBitfieldShortened),
+            documented_as(UnionBitfieldUnaligned, "clang's notes on cl's record layout"),
+            gcc_says(UnionBitfieldShortened),
+        ];
 }

@@ -43,8 +43,8 @@ impl Libffi {
         let result = signature.result.as_ref().map_or_else(|| "v".to_owned(), spell);
         let text = CString::new(format!("{result}{}}}", signature.arguments.iter().map(spell).collect::<String>()))?;
         let fixed = signature.fixed.map_or(-1, |fixed| fixed as i32);
-        // SAFETY: the text is well formed, and peer.c lists the conventions in the model's order.
-        let cif = unsafe { (self.prepare)(signature.convention as u32, text.as_ptr(), fixed) };
+        // SAFETY: the text is well formed, and peer.c lists the conventions in the order of their numbers.
+        let cif = unsafe { (self.prepare)(signature.convention.number(), text.as_ptr(), fixed) };
         Ok(cif.ok_or_else(|| format!("libffi refuses {}", signature.prototype()))?)
     }
 }

@@ -18,7 +18,7 @@ use timing::{Loop, geometric_mean, race};
 type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
 
 /// gcc builds the callees, and libffi too.
-const DIALECT: Dialect = Dialect::Gnu;
+const DIALECT: Dialect = if cfg!(windows) { Dialect::Gnu } else { Dialect::Sysv };
 
 pub fn run(arguments: &[String]) -> Outcome<()> {
     match arguments {

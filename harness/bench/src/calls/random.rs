@@ -2,7 +2,7 @@
 
 use callconv_abi::{Leaf, Signature};
 use callconv_cases::{Case, Corpus, Direction, Feature, value};
-use callconv_compile::{Kind, recorders};
+use callconv_compile::{Toolchain, recorders};
 use callconv_thunk::Library;
 use callconv_thunk::raw::guard_closure;
 
@@ -18,14 +18,15 @@ const COMPILED: u64 = 300;
 /// The first signatures of a fixed seed, with all that libffi can describe.
 fn signatures() -> Vec<(u64, Signature)> {
     use Feature::*;
-    let features = (Feature::CONVENTIONS - Vectorcall) | Bool | Enum | Int64 | Float | LongDouble;
+    let features = Cdecl | Stdcall | Fastcall | Thiscall | Bool | Enum | Int64 | Float | LongDouble;
     let corpus = Corpus { seed: 1, features: features | Struct | Array | Variadic, rules: DIALECT.into() };
     (0..COMPILED).map(|number| (number, corpus.signature(number))).collect()
 }
 
 /// The callees, in C.
 pub fn source() -> String {
-    recorders::sources(Kind::Gcc, &signatures()).into_iter().map(|(_, text)| text).collect()
+    let gcc = Toolchain::references(DIALECT)[0];
+    recorders::sources(gcc, &signatures()).into_iter().map(|(_, text)| text).collect()
 }
 
 /// The subjects, and how many signatures were passed over on the way to them.

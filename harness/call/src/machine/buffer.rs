@@ -3,15 +3,13 @@
 //! A buffer is followed by a canary up to the end of a page, and then by a page that cannot be touched.
 
 use std::cell::RefCell;
-use std::{ptr, slice};
+use std::slice;
 
-use windows_sys::Win32::System::Memory::{
-    MEM_COMMIT, MEM_RELEASE, MEM_RESERVE, PAGE_NOACCESS, PAGE_READWRITE, VirtualAlloc, VirtualFree,
-};
+use callconv_thunk::system::PAGE;
+use region::{Allocation, Protection};
 
 use crate::Error;
 
-const PAGE: usize = 4096;
 const LEAST_CANARY: usize = 256;
 /// No UTF-8 text has this byte.
 const CANARY: u8 = 0xFD;
@@ -27,22 +25,16 @@ thread_local! {
 struct Region {
     start: *mut u8,
     size: usize,
+    _memory: Allocation,
 }
 
 impl Region {
     fn new(size: usize) -> Option<Self> {
-        // SAFETY: this reserves fresh addresses.
-        let start = unsafe { VirtualAlloc(ptr::null(), size + PAGE, MEM_RESERVE, PAGE_NOACCESS) };
-        let region = (!start.is_null()).then(|| Self { start: start.cast(), size })?;
-        // SAFETY: this commits all of the reservation but its last page.
-        (!unsafe { VirtualAlloc(start, size, MEM_COMMIT, PAGE_READWRITE) }.is_null()).then_some(region)
-    }
-}
-
-impl Drop for Region {
-    fn drop(&mut self) {
-        // SAFETY: the reservation is this region's own.
-        unsafe { VirtualFree(self.start.cast(), 0, MEM_RELEASE) };
+        let mut memory = region::alloc(size + PAGE, Protection::NONE).ok()?;
+        let start: *mut u8 = memory.as_mut_ptr();
+        // SAFETY: the memory is new.
+        unsafe { region::protect(start, size, Protection::READ_WRITE) }.ok()?;
+        Some(Self { start, size, _memory: memory })
     }
 }
 

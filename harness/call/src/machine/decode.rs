@@ -48,10 +48,14 @@ pub(super) fn follow(pointee: &Shape, address: Address, dialect: Dialect) -> Opt
     }
 }
 
-/// The UTF-8 or UTF-16 text before the first zero.
+/// The UTF-8, UTF-16 or UTF-32 text before the first zero.
 pub(super) fn text(bytes: &[u8], unit: usize) -> String {
     if unit == 1 {
         return String::from_utf8_lossy(bytes.split(|byte| *byte == 0).next().unwrap_or_default()).into_owned();
+    }
+    if unit == 4 {
+        let codes = bytes.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)).take_while(|code| *code != 0);
+        return codes.map(|code| char::from_u32(code).unwrap_or(char::REPLACEMENT_CHARACTER)).collect();
     }
     let units = bytes.as_chunks().0.iter().map(|pair| u16::from_le_bytes(*pair));
     String::from_utf16_lossy(&units.take_while(|unit| *unit != 0).collect::<Vec<_>>())

@@ -11,7 +11,7 @@ const MOST_GUESSED_BYTES: u32 = 256;
 
 /// Each fault as a finding. Those that a wrong declaration would explain get the likely right one.
 pub(super) fn findings(call: &Prepared, guarded: Option<&Guarded>, faults: Vec<Fault>) -> Vec<Finding> {
-    let number = |(index, fault)| Finding::new(&call.prototype, index + 1, fault);
+    let number = |(index, fault)| crate::finding::numbered(&call.prototype, index + 1, fault);
     let mut findings: Vec<Finding> = faults.into_iter().enumerate().map(number).collect();
     let Some(guarded) = guarded.filter(|_| !findings.is_empty()) else { return findings };
     let signature = &call.prototype.signature;

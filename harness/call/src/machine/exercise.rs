@@ -12,7 +12,7 @@ use proptest::test_runner::{Config, FileFailurePersistence, RngAlgorithm, RngSee
 
 use super::MagicDll;
 use crate::magic::letters::prepare;
-use crate::{Argument, Cnv, Exercise, Expression, Finding, Form, Value};
+use crate::{Argument, Cnv, Exercise, Expression, Form, Value};
 
 const STANDARD: &str = "mock_standard";
 const MAGIC: &str = "mock_magic";
@@ -81,7 +81,7 @@ pub unsafe fn exercise_mocks_saving(
         Err(error) => {
             let fault = Fault::new(Check::Lookup, "the mock DLLs load", error.to_string());
             let bind = parse("void *MAGIC_BIND(void)").expect("this is C");
-            return Exercise { calls: 0, findings: vec![Finding::new(&bind, 1, fault)] };
+            return Exercise { calls: 0, findings: vec![crate::finding::numbered(&bind, 1, fault)] };
         }
     };
     let calls = Cell::new(0);
@@ -108,7 +108,7 @@ pub unsafe fn exercise_mocks_saving(
         // Shrinking ends on the last case that failed.
         if let (Err(TestError::Fail(_, case)), Some(fault)) = (outcome, last_fault.into_inner()) {
             let fault = Fault { expected: format!("in {}, {}", case.expression, fault.expected), ..fault };
-            findings.push(Finding::new(&case.prototype(), findings.len() + 1, fault));
+            findings.push(crate::finding::numbered(&case.prototype(), findings.len() + 1, fault));
         }
     }
     findings.extend(dlls.into_iter().flat_map(|dll| dll.into_inner().unload()));

@@ -2,7 +2,7 @@
 
 use callconv_abi::{Check, Fault};
 use callconv_thunk::Plan;
-use callconv_thunk::raw::set_last_error;
+use callconv_thunk::system::set_last_error;
 
 use super::buffer::Buffer;
 use super::decode::{decode, follow};

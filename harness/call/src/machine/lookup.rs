@@ -34,12 +34,12 @@ pub(super) fn find(library: &Library, name: &str, call: &Prepared) -> Result<Exp
     if let Some(export) = exported_as(declared) {
         return Ok(export);
     }
-    let in_other_conventions = Convention::ALL.map(|convention| declared.with_convention(convention));
+    let in_other_conventions = Convention::all_in(dialect).map(|convention| declared.with_convention(convention));
     let with_other_arguments = (0..=MOST_WORDS).flat_map(|words| {
         let with = move |convention| Signature::new(convention, None, vec![Scalar::I32; words]);
         [Convention::Stdcall, Convention::Fastcall].map(with)
     });
-    let mut candidates = in_other_conventions.into_iter().chain(with_other_arguments);
+    let mut candidates = in_other_conventions.chain(with_other_arguments);
     let found = candidates.find_map(|signature| Some((exported_as(&signature)?, signature)));
     let (mut export, actual) = found.ok_or_else(|| LookupError::Missing(vec![name.to_owned()]))?;
     if actual.place(dialect) != declared.place(dialect) {

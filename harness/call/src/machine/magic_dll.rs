@@ -3,16 +3,16 @@
 use std::path::Path;
 
 use callconv_abi::{Check, Convention, Fault};
+use callconv_magic::BIND;
 use callconv_thunk::{Address, Library};
 
 use super::invoke::invoke;
 use super::lookup::{self, Export};
-use super::magic_table::{MagicTable, ModuleRecord};
+use super::magic_table::{self, MagicTable};
 use crate::call::Prepared;
 use crate::magic::{driver_name, letters};
 use crate::{Argument, CallReport, Cnv, Error, Expression, Finding, Form, MagicReport, Value};
 
-const BIND: &str = "MAGIC_BIND";
 /// The most names that an error lists.
 const MOST_LISTED: usize = 40;
 
@@ -121,13 +121,13 @@ impl MagicDll {
         };
         let mut read = || {
             let Value::Integer(address) = self.run_hook(BIND, "V", bind)? else { return Err(format!("{BIND} failed")) };
-            let record = ModuleRecord::read(address as Address)?;
+            let record = magic_table::module_record(address as Address)?;
             if record.init != 0 {
-                self.run_hook("init", "0", record.init)?;
+                self.run_hook("init", "0", record.init as Address)?;
             }
-            self.term = record.term;
+            self.term = record.term as Address;
             // Init may have filled the table in.
-            ModuleRecord::read(address as Address)?.table()
+            magic_table::table(magic_table::module_record(address as Address)?)
         };
         read().map_err(|problem| Error::Malformed { driver, problem })
     }
@@ -232,7 +232,7 @@ fn report(form: Form, call: &Prepared, arguments: &[Argument], made: CallReport)
         } else if points_to == Value::None {
             let observed = format!("it returned {address:#010x}, where nothing can be read");
             let fault = Fault::new(Check::Result, "it returns a pointer to its result", observed);
-            report.findings.push(Finding::new(&call.prototype, report.findings.len() + 1, fault));
+            report.findings.push(crate::finding::numbered(&call.prototype, report.findings.len() + 1, fault));
         }
         report.result = points_to;
     }

@@ -1,34 +1,9 @@
 //! A Magic DLL's records, read from its memory.
 
+use callconv_magic::{FunctionRecord, ModuleRecord};
 use callconv_thunk::Address;
 
 use super::{decode, foreign};
-use crate::magic::letters::ATTRIBUTE_LETTERS;
-
-const MAX_ARGUMENTS: u16 = 30;
-
-#[derive(Clone, Copy)]
-#[repr(C, packed)]
-pub(super) struct ModuleRecord {
-    use_count: u16,
-    pub init: Address,
-    pub term: Address,
-    function_count: u16,
-    functions: Address,
-    name: Address,
-    context: u16,
-}
-
-#[derive(Clone, Copy)]
-#[repr(C, packed)]
-struct FunctionRecord {
-    name: Address,
-    code: Address,
-    argument_count: u16,
-    attributes: Address,
-}
-
-const _: () = assert!(size_of::<ModuleRecord>() == 22 && size_of::<FunctionRecord>() == 14);
 
 /// What `MAGIC_BIND` offers.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -58,56 +33,35 @@ fn unreadable(what: &str, address: Address) -> String {
     }
 }
 
-fn string(what: &str, address: Address) -> Result<String, String> {
+fn string(what: &str, address: u32) -> Result<String, String> {
+    let address = address as Address;
     foreign::string(address, 1).map(|bytes| decode::text(&bytes, 1)).ok_or_else(|| unreadable(what, address))
 }
 
-/// # Safety
-/// Any bytes are a valid `T`.
-unsafe fn record<T: Copy>(what: &str, address: Address) -> Result<T, String> {
-    let bytes = foreign::bytes(address, size_of::<T>()).ok_or_else(|| unreadable(what, address))?;
-    // SAFETY: there are enough bytes, and the caller vouches for their meaning.
-    Ok(unsafe { bytes.as_ptr().cast::<T>().read_unaligned() })
+pub(super) fn module_record(address: Address) -> Result<ModuleRecord, String> {
+    let record = foreign::bytes(address, ModuleRecord::BYTES).and_then(|bytes| ModuleRecord::read(&bytes));
+    record.ok_or_else(|| unreadable("the module record, which MAGIC_BIND returns,", address))
 }
 
-impl ModuleRecord {
-    pub fn read(address: Address) -> Result<Self, String> {
-        // SAFETY: the record is all integers.
-        unsafe { record("the module record, which MAGIC_BIND returns,", address) }
-    }
-
-    pub fn table(&self) -> Result<MagicTable, String> {
-        let function = |index: usize| {
-            let address = self.functions.wrapping_add(index * size_of::<FunctionRecord>());
-            // SAFETY: the record is all integers.
-            let record: FunctionRecord = unsafe { record("the function records", address) }?;
-            let place = format!("in function record {}", index + 1);
-            let name = string("its name", record.name).map_err(|problem| format!("{place}, {problem}"))?;
-            record.check(&name).map_err(|problem| format!("{place} ({name}), {problem}"))
-        };
-        let functions = (0..self.function_count.into()).map(function).collect::<Result<_, _>>()?;
-        Ok(MagicTable { module: string("the module's name", self.name)?, functions })
-    }
+pub(super) fn table(module: ModuleRecord) -> Result<MagicTable, String> {
+    let function = |(number, address): (usize, u32)| {
+        let record =
+            foreign::bytes(address as Address, FunctionRecord::BYTES).and_then(|bytes| FunctionRecord::read(&bytes));
+        let record = record.ok_or_else(|| unreadable("the function records", address as Address))?;
+        let place = format!("in function record {number}");
+        let name = string("its name", record.name).map_err(|problem| format!("{place}, {problem}"))?;
+        check(record, &name).map_err(|problem| format!("{place} ({name}), {problem}"))
+    };
+    let functions = (1..).zip(module.function_records()).map(function).collect::<Result<_, _>>()?;
+    Ok(MagicTable { module: string("the module's name", module.name)?, functions })
 }
 
-impl FunctionRecord {
-    fn check(self, name: &str) -> Result<MagicFunction, String> {
-        let Self { code, argument_count: count, .. } = self;
-        foreign::bytes(code, 1).ok_or_else(|| unreadable("its code", code))?;
-        if count > MAX_ARGUMENTS {
-            return Err(format!("there are {count} arguments, and Magic allows at most {MAX_ARGUMENTS}"));
-        }
-        let attributes = string("its attribute string", self.attributes)?;
-        let (letters, needed) = (attributes.chars().count(), usize::from(count) + 1);
-        if letters != needed {
-            let rule = "one for each argument, then one for the result";
-            return Err(format!(
-                "the attribute string {attributes:?} has {letters} letters and needs {needed}: {rule}"
-            ));
-        }
-        if let Some(unknown) = attributes.chars().find(|letter| !ATTRIBUTE_LETTERS.contains(*letter)) {
-            return Err(format!("the attribute letter {unknown:?} is unknown: use one of {ATTRIBUTE_LETTERS}"));
-        }
-        Ok(MagicFunction { name: name.to_owned(), attributes, address: code })
+fn check(record: FunctionRecord, name: &str) -> Result<MagicFunction, String> {
+    let address = record.code as Address;
+    foreign::bytes(address, 1).ok_or_else(|| unreadable("its code", address))?;
+    let attributes = string("its attribute string", record.attributes)?;
+    match record.problems(&attributes).into_iter().next() {
+        Some(problem) => Err(problem),
+        None => Ok(MagicFunction { name: name.to_owned(), attributes, address }),
     }
 }

@@ -1,4 +1,4 @@
-//! All that runs only in a 32-bit Windows process.
+//! All that runs only in a 32-bit process.
 
 mod buffer;
 mod decode;

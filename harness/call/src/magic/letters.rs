@@ -1,35 +1,13 @@
-//! The letters of type strings and attribute strings, and the C calls that they stand for.
+//! The C calls that type strings and attribute strings stand for.
 
 use callconv_abi::{Convention, Dialect, Scalar, Shape, parse};
+use callconv_magic::{TYPE_LETTERS, c_type};
 
 use super::{Argument, Cnv};
 use crate::Error;
 use crate::call::Prepared;
 use crate::encode::Encoder;
 use crate::literal::Literal;
-
-/// The letters of a standard DLL's type string. `0` is only for the result.
-const TYPE_LETTERS: &str = "124F8LEDAUVT0";
-/// The letters of a Magic DLL's attribute string.
-pub(crate) const ATTRIBUTE_LETTERS: &str = "AULDTB";
-
-/// A letter means the same in both kinds of string.
-fn c_type(letter: char) -> &'static str {
-    match letter {
-        '0' => "void",
-        '1' => "char",
-        '2' => "short",
-        '4' => "long",
-        'F' => "float",
-        '8' => "double",
-        'L' => "long *",
-        'E' => "float *",
-        'D' => "double *",
-        'A' => "char *",
-        'U' => "wchar_t *",
-        _ => "void *",
-    }
-}
 
 /// Prepares a call to a standard DLL. The first of `arguments` is the type string.
 pub(crate) fn prepare_standard(function: &str, cnv: Cnv, arguments: &[Argument]) -> Result<Prepared, Error> {
@@ -57,7 +35,7 @@ pub(crate) fn prepare(
     letters: &str,
     arguments: &[Argument],
 ) -> Result<Prepared, Error> {
-    let mut types: Vec<&str> = letters.chars().map(c_type).collect();
+    let mut types: Vec<&str> = letters.chars().filter_map(c_type).collect();
     let result = types.pop().unwrap_or("void");
     if types.len() != arguments.len() {
         let declaration = format!("{function} '{letters}'");

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 pub use expression::{Argument, Expression};
 pub use form::{Cnv, Form};
 
-use crate::{Error, Finding, MagicReport};
+use crate::{Error, MagicReport, finding};
 
 /// A Magic expression that has been checked as far as it can be without its DLL.
 ///
@@ -61,7 +61,7 @@ impl MagicRequest {
             Form::CallDll(cnv) => letters::prepare_standard(&function, cnv, &arguments).ok(),
             _ => None,
         });
-        MagicReport { findings: vec![Finding::fatal(call, fault)], ..MagicReport::default() }
+        MagicReport { findings: vec![finding::fatal(call.map(|call| call.prototype), fault)], ..MagicReport::default() }
     }
 
     /// Magic's error for a DLL that cannot be loaded, for a host that finds the cause before it performs the call.

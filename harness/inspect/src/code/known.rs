@@ -47,7 +47,7 @@ pub(super) fn contract(link: &Link) -> Option<(u16, Registers)> {
         return Some((0, Registers::empty()));
     }
     let reading = name::read(symbol).reading;
-    match reading.convention? {
+    match reading.convention?.safest() {
         Convention::Cdecl | Convention::Stdcall => Some((reading.popped?, Registers::empty())),
         Convention::Thiscall => Some((reading.popped?, Registers::ECX)),
         _ => None,

@@ -76,10 +76,6 @@ impl Image {
             .unwrap_or_default()
     }
 
-    pub fn u16_at(&self, address: u32) -> Option<u16> {
-        self.bytes_at(address).first_chunk().copied().map(u16::from_le_bytes)
-    }
-
     pub fn u32_at(&self, address: u32) -> Option<u32> {
         self.bytes_at(address).first_chunk().copied().map(u32::from_le_bytes)
     }

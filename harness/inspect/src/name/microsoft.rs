@@ -1,10 +1,10 @@
 //! Microsoft's C++ names, which spell out the convention and the types.
 
+use callconv_abi::{Convention, Dialect, Scalar, Signature};
 use msvc_demangler::{CallingConv, DemangleFlags, FuncClass, Name, Operator, ParseResult, Type};
 
 use super::{MAX_MANGLED_LENGTH, NameFacts};
-use crate::signature::{Scalar, Signature};
-use crate::{Convention, Reading};
+use crate::{Candidates, Reading};
 
 const MAX_EXPANSION: u64 = 1 << 16;
 
@@ -31,13 +31,14 @@ pub(super) fn read(name: &str) -> Option<NameFacts> {
         CallingConv::Thiscall => Some(Convention::Thiscall),
         CallingConv::Pascal | CallingConv::_Regcall => None,
     };
-    let signature = signature(&parameters.types, result, has_this);
+    let signature = convention.and_then(|convention| signature(convention, &parameters.types, result, has_this));
     let popped = match convention {
         Some(Convention::Cdecl) => Some(0),
         _ if may_take_a_hidden_flag(&parsed) => None,
-        _ => convention.zip(signature.as_ref()).and_then(|(convention, signature)| popped(convention, signature)),
+        _ => signature.as_ref().and_then(|signature| u16::try_from(signature.place(Dialect::Msvc).popped).ok()),
     };
-    Some(NameFacts { reading: Reading { convention, popped }, demangled, signature, ..NameFacts::default() })
+    let reading = Reading { convention: convention.map(Candidates::One), popped };
+    Some(NameFacts { reading, demangled, signature, ..NameFacts::default() })
 }
 
 /// The demangler copies an earlier type for each digit that refers to one, and has no limit of its own.
@@ -56,19 +57,20 @@ fn may_take_a_hidden_flag(parsed: &ParseResult) -> bool {
     matches!(name, Name::Operator(Operator::Ctor | Operator::CopyCtorClosure))
 }
 
-fn signature(parameters: &[Type], result: &Type, has_this: bool) -> Option<Signature> {
+/// A member function has `this` as its first argument.
+fn signature(convention: Convention, parameters: &[Type], result: &Type, has_this: bool) -> Option<Signature> {
     let mut arguments = Vec::from_iter(has_this.then_some(Scalar::Pointer));
     for parameter in parameters.iter().filter(|parameter| !matches!(parameter, Type::Void(_) | Type::VarArgs)) {
         arguments.push(scalar(parameter)?);
     }
-    let result = if matches!(result, Type::None) { Scalar::Void } else { scalar(result)? };
-    Some(Signature { result, arguments, variadic: parameters.contains(&Type::VarArgs) })
+    let result = if matches!(result, Type::None | Type::Void(_)) { None } else { Some(scalar(result)?.into()) };
+    let fixed = parameters.contains(&Type::VarArgs).then_some(arguments.len());
+    Some(Signature { result, fixed, ..Signature::new(convention, None, arguments) })
 }
 
 /// None for a type whose size the name does not give: a class, an enum or a member pointer.
 fn scalar(of: &Type) -> Option<Scalar> {
     Some(match of {
-        Type::Void(_) => Scalar::Void,
         Type::Bool(_) => Scalar::Bool,
         Type::Char(_) | Type::Schar(_) => Scalar::I8,
         Type::Uchar(_) | Type::Char8(_) => Scalar::U8,
@@ -83,15 +85,4 @@ fn scalar(of: &Type) -> Option<Scalar> {
         Type::Ptr(..) | Type::Ref(..) | Type::RValueRef(..) => Scalar::Pointer,
         _ => return None,
     })
-}
-
-fn popped(convention: Convention, signature: &Signature) -> Option<u16> {
-    let registers = match convention {
-        Convention::Fastcall => 2,
-        Convention::Thiscall => 1,
-        _ => 0,
-    };
-    let in_registers = signature.arguments.iter().filter(|argument| argument.fits_a_register()).take(registers);
-    let total: u32 = signature.arguments.iter().map(|argument| argument.stack_bytes()).sum();
-    u16::try_from(total - 4 * in_registers.count() as u32).ok()
 }

@@ -3,8 +3,9 @@
 mod microsoft;
 mod near;
 
-use crate::signature::Signature;
-use crate::{Convention, Reading};
+use callconv_abi::{Convention, Signature};
+
+use crate::{Candidates, Reading};
 pub use near::near_names;
 
 /// Demanglers recurse once for every few characters, so longer names are left as they are.
@@ -27,7 +28,7 @@ pub(crate) fn read(name: &str) -> NameFacts {
     }
     let (stem, decoration) = undecorate(name);
     NameFacts {
-        reading: Reading { convention: decoration.map(|(convention, _)| convention), popped: None },
+        reading: Reading { convention: decoration.map(|(convention, _)| Candidates::One(convention)), popped: None },
         argument_bytes: decoration.map(|(_, bytes)| bytes),
         demangled: demangle_itanium(stem),
         // Virtual tables, their tables, type records and type names.
@@ -52,19 +53,15 @@ pub(crate) fn plain(name: &str) -> String {
     }
 }
 
+/// The name, or `#` and the ordinal.
+pub(crate) fn label(name: Option<&str>, ordinal: u16) -> String {
+    name.map_or_else(|| format!("#{ordinal}"), str::to_owned)
+}
+
 /// Splits `_f@8`, `f@8`, `@f@8` and `f@@8`.
 fn undecorate(name: &str) -> (&str, Option<(Convention, u16)>) {
-    let split = || {
-        let (front, digits) = name.rsplit_once('@')?;
-        let bytes = digits.parse::<u16>().ok().filter(|bytes| bytes % 4 == 0)?;
-        let (stem, convention) = match (front.strip_prefix('@'), front.strip_suffix('@')) {
-            (Some(stem), _) => (stem, Convention::Fastcall),
-            (_, Some(stem)) => (stem, Convention::Vectorcall),
-            _ => (front, Convention::Stdcall),
-        };
-        (!stem.is_empty() && !stem.contains('@')).then_some((stem, Some((convention, bytes))))
-    };
-    split().unwrap_or((name, None))
+    Convention::of_decorated_name(name)
+        .map_or((name, None), |(stem, convention, bytes)| (stem, Some((convention, bytes))))
 }
 
 /// MinGW's C++ names, which give the parameters but not the convention.

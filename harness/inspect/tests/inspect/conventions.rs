@@ -1,6 +1,7 @@
 //! The convention that code shows.
 
-use callconv_inspect::Convention::{self, *};
+use callconv_inspect::Candidates::{self, One};
+use callconv_inspect::Convention::*;
 use callconv_inspect::Reading;
 use rstest::rstest;
 
@@ -31,13 +32,13 @@ fn code_alone_gives_the_convention_and_the_bytes_popped(
 ) {
     let inspection = compiled(compiler, "lib.c", SOURCE, level);
     for (name, convention, popped) in [
-        ("none", CdeclOrStdcall, 0),
-        ("plain", Cdecl, 0),
-        ("standard", Stdcall, 12),
-        ("fast", Fastcall, 4),
-        ("member", ThiscallOrFastcall, 4),
-        ("hidden", Stdcall, 8),
-        ("choose", Stdcall, 8),
+        ("none", Candidates::CDECL_OR_STDCALL, 0),
+        ("plain", One(Cdecl), 0),
+        ("standard", One(Stdcall), 12),
+        ("fast", One(Fastcall), 4),
+        ("member", Candidates::THISCALL_OR_FASTCALL, 4),
+        ("hidden", One(Stdcall), 8),
+        ("choose", One(Stdcall), 8),
     ] {
         let export = inspection.exports.iter().find(|export| export.label().contains(name)).unwrap();
         assert_eq!(export.from_code, Reading { convention: Some(convention), popped: Some(popped) }, "{export}");
@@ -45,26 +46,26 @@ fn code_alone_gives_the_convention_and_the_bytes_popped(
 }
 
 #[rstest]
-#[case::zeroing("xor ecx, ecx; sub edx, edx; ret 4", Some(Stdcall))]
-#[case::all_ones("or ecx, -1; or edx, ecx; ret 4", Some(Stdcall))]
-#[case::borrow_mask("sbb ecx, ecx; and edx, 0; ret 4", Some(Stdcall))]
-#[case::padding("lea ecx, [ecx]; mov edx, edx; ret 4", Some(Stdcall))]
-#[case::room_for_a_local("push ecx; mov dword ptr [esp], 1; mov eax, [esp]; pop ecx; ret 4", Some(Stdcall))]
+#[case::zeroing("xor ecx, ecx; sub edx, edx; ret 4", Some(One(Stdcall)))]
+#[case::all_ones("or ecx, -1; or edx, ecx; ret 4", Some(One(Stdcall)))]
+#[case::borrow_mask("sbb ecx, ecx; and edx, 0; ret 4", Some(One(Stdcall)))]
+#[case::padding("lea ecx, [ecx]; mov edx, edx; ret 4", Some(One(Stdcall)))]
+#[case::room_for_a_local("push ecx; mov dword ptr [esp], 1; mov eax, [esp]; pop ecx; ret 4", Some(One(Stdcall)))]
 #[case::eax_read_by_a_callee("call g; mov eax, edx; ret 4; g: cdq; ret", None)]
-#[case::written_by_a_callee("call g; mov eax, edx; ret 4; g: mov edx, 1; ret", Some(Stdcall))]
-#[case::kept_by_a_callee("call g; mov eax, [ecx]; ret 4; g: ret", Some(ThiscallOrFastcall))]
-#[case::read_by_a_callee("call g; ret 4; g: mov eax, [edx]; ret", Some(Fastcall))]
-#[case::spilled_and_loaded("push ecx; mov eax, [esp]; pop ecx; ret 4", Some(ThiscallOrFastcall))]
-#[case::pushed_for_a_callee_that_pops("push ecx; call g; ret 4; g: ret 4", Some(ThiscallOrFastcall))]
+#[case::written_by_a_callee("call g; mov eax, edx; ret 4; g: mov edx, 1; ret", Some(One(Stdcall)))]
+#[case::kept_by_a_callee("call g; mov eax, [ecx]; ret 4; g: ret", Some(Candidates::THISCALL_OR_FASTCALL))]
+#[case::read_by_a_callee("call g; ret 4; g: mov eax, [edx]; ret", Some(One(Fastcall)))]
+#[case::spilled_and_loaded("push ecx; mov eax, [esp]; pop ecx; ret 4", Some(Candidates::THISCALL_OR_FASTCALL))]
+#[case::pushed_for_a_callee_that_pops("push ecx; call g; ret 4; g: ret 4", Some(Candidates::THISCALL_OR_FASTCALL))]
 #[case::argument_or_padding("push ecx; call [ebx]; add esp, 4; ret 4", None)]
 #[case::on_one_path_only(
     "test ebx, ebx; jz 1f; xor ecx, ecx; jmp 1f; 1: mov eax, ecx; ret 4",
-    Some(ThiscallOrFastcall)
+    Some(Candidates::THISCALL_OR_FASTCALL)
 )]
 #[case::argument_in_eax("add eax, edx; ret 4", None)]
 #[case::argument_in_xmm0("addsd xmm0, xmm1; ret 4", None)]
-#[case::merge_into_xmm0("cvtsi2sd xmm0, dword ptr [esp + 4]; ret 4", Some(Stdcall))]
-fn a_register_is_an_argument_only_if_its_value_is_used(#[case] body: &str, #[case] expected: Option<Convention>) {
+#[case::merge_into_xmm0("cvtsi2sd xmm0, dword ptr [esp + 4]; ret 4", Some(One(Stdcall)))]
+fn a_register_is_an_argument_only_if_its_value_is_used(#[case] body: &str, #[case] expected: Option<Candidates>) {
     let export = assembled(body);
     assert_eq!((export.convention, export.popped), (expected, Some(4)), "{export}");
 }

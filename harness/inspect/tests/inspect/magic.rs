@@ -41,8 +41,11 @@ fn the_function_table_is_read_from_the_file(
 #[case(r#"{0, add, 2, "LLL"}"#, "it has no name")]
 #[case(r#"{"f", 0, 2, "LLL"}"#, "it points at no code")]
 #[case(r#"{"f", add, 2, 0}"#, "it has no attribute string")]
-#[case(r#"{"f", add, 2, "LL"}"#, "its attribute string has 2 letters and needs 3")]
-#[case(r#"{"f", add, 2, "LQL"}"#, "`Q` is not an attribute letter")]
+#[case(
+    r#"{"f", add, 2, "LL"}"#,
+    "its attribute string has 2 letters and needs 3: one for each argument, then one for the result"
+)]
+#[case(r#"{"f", add, 2, "LQL"}"#, "the attribute letter 'Q' is unknown: use one of AULDTB")]
 #[case(r#"{"f", add, 31, "LLLLLLLLLLLLLLLLLLLLLLLLLLLLLLLL"}"#, "it has 31 arguments, and Magic allows 30")]
 #[case(r#"{"f", popper, 1, "LL"}"#, "it is stdcall, and Magic calls it as cdecl")]
 fn a_faulty_record_is_listed_with_its_fault(#[case] record: &str, #[case] problem: &str) {

@@ -1,5 +1,6 @@
 //! What decorated and mangled names add, and near names.
 
+use callconv_inspect::Candidates::{self, One};
 use callconv_inspect::Convention::*;
 use callconv_inspect::{Kind, Reading, near_names};
 use rstest::rstest;
@@ -22,12 +23,12 @@ pub const CPP_SOURCE: &str = "
 fn a_mangled_name_agrees_with_the_code() {
     let inspection = compiled(Compiler::ClangMsvc, "lib.cpp", CPP_SOURCE, "-O2");
     for (name, convention, by_name, by_code) in [
-        ("?fast@@YIH_JDMPAXH@Z", Fastcall, Some(16), Some(16)),
-        ("?scale@@YGNNF@Z", Stdcall, Some(12), Some(12)),
-        ("?sum@@YAHHZZ", Cdecl, Some(0), Some(0)),
-        ("?relay@K@@QAEHN@Z", Thiscall, Some(8), None),
-        ("?big@K@@QAE?AUBig@@H@Z", Thiscall, None, Some(8)),
-        ("vector@@12", Vectorcall, None, Some(0)),
+        ("?fast@@YIH_JDMPAXH@Z", One(Fastcall), Some(16), Some(16)),
+        ("?scale@@YGNNF@Z", One(Stdcall), Some(12), Some(12)),
+        ("?sum@@YAHHZZ", One(Cdecl), Some(0), Some(0)),
+        ("?relay@K@@QAEHN@Z", One(Thiscall), Some(8), None),
+        ("?big@K@@QAE?AUBig@@H@Z", One(Thiscall), None, Some(8)),
+        ("vector@@12", One(Vectorcall), None, Some(0)),
     ] {
         let export = inspection.export(name).unwrap();
         assert_eq!((export.from_name.popped, export.from_code.popped), (by_name, by_code), "{export}");
@@ -42,7 +43,7 @@ fn a_mangled_name_agrees_with_the_code() {
 fn the_number_in_a_decorated_name_leaves_out_the_hidden_pointer(#[case] compiler: Compiler, #[case] name: &str) {
     let inspection = compiled(compiler, "lib.c", conventions::SOURCE, "-O2");
     let export = inspection.export(name).unwrap();
-    assert_eq!(export.from_name, Reading { convention: Some(Stdcall), popped: None });
+    assert_eq!(export.from_name, Reading { convention: Some(One(Stdcall)), popped: None });
     assert!(export.popped == Some(8) && export.to_string().contains("hidden pointer"), "{export}");
 }
 
@@ -50,7 +51,7 @@ fn the_number_in_a_decorated_name_leaves_out_the_hidden_pointer(#[case] compiler
 fn code_outranks_a_name_that_it_belies() {
     let source = "int f(int a) __asm__(\"_f@12\"); int f(int a) { return a; }";
     let export = &compiled(Compiler::Gcc, "lib.c", source, "-O2").exports[0];
-    assert_eq!((export.convention, export.popped), (Some(Cdecl), Some(0)));
+    assert_eq!((export.convention, export.popped), (Some(One(Cdecl)), Some(0)));
     assert!(export.to_string().contains("disagree"), "{export}");
 }
 
@@ -58,7 +59,10 @@ fn code_outranks_a_name_that_it_belies() {
 fn a_mingw_member_is_demangled_and_judged_by_its_code() {
     let source = "struct K { int b; API int get(int); }; int K::get(int a) { return a + b; }";
     let export = &compiled(Compiler::Gcc, "lib.cpp", source, "-O2").exports[0];
-    assert_eq!((export.demangled.as_deref(), export.convention), (Some("K::get(int)"), Some(ThiscallOrFastcall)));
+    assert_eq!(
+        (export.demangled.as_deref(), export.convention),
+        (Some("K::get(int)"), Some(Candidates::THISCALL_OR_FASTCALL))
+    );
 }
 
 #[rstest]

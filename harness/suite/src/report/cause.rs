@@ -79,7 +79,7 @@ impl Cause {
     fn new(findings: &[&Finding]) -> Self {
         let first = findings[0];
         let dialect = first.witness.as_ref().map(|witness| witness.0.dialect);
-        let follows_dialect = first.answer.and_then(Answer::dialect);
+        let follows_dialect = first.answer.zip(dialect).and_then(|(answer, own)| answer.dialect_on(own.platform()));
         let observed = match (first.answer, follows_dialect.zip(dialect)) {
             (Some(answer), Some((other, own))) => {
                 format!("{} That is the {other} rule; you declared {own}.", answer.statement())

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use callconv_abi::{Check, Convention};
 use callconv_cases::Direction;
-use callconv_engine::symptom::Symptom;
+use callconv_findings::Symptom;
 use serde::{Deserialize, Serialize};
 
 /// The cases of one convention in one direction.
@@ -112,10 +112,10 @@ impl Tally {
     }
 }
 
-/// The cases against one witness: a compiler or the probe.
+/// The cases against one partner: a compiler or the probe.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Table {
-    /// The witness.
+    /// The partner.
     pub against: String,
     /// The cells that have any cases, in order.
     pub cells: Vec<Cell>,

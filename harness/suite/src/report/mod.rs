@@ -3,28 +3,26 @@
 use std::collections::BTreeMap;
 
 use callconv_abi::{Check, Convention};
-use callconv_cases::{Rules, Scope};
+use callconv_cases::Rules;
+use callconv_findings::{Reason, Stage};
 use serde::{Deserialize, Serialize};
 
+use crate::Shard;
 use crate::store::{Entry, Pins, Supports};
-use crate::{Options, Shard};
 
 mod cause;
-mod finding;
 mod matrix;
 mod merge;
 mod rules;
 mod text;
 
-pub use callconv_engine::wire::Row;
+pub use callconv_findings::{Finding, Row, count, printable};
 pub use cause::{Cause, Disputed};
-pub use finding::Finding;
-pub(crate) use finding::{Stage, id_of};
 pub(crate) use matrix::Tally;
 pub use matrix::{Cell, Table};
 pub(crate) use rules::RuleCounts;
 pub use rules::{Conformance, RuleResult};
-pub use text::{columns, count, printable};
+pub use text::columns;
 
 /// What came of a run. It holds no times.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -61,7 +59,7 @@ pub struct Report {
     /// The cases that were declined, or outside what was declared.
     pub unsupported: u64,
     /// The same, by reason.
-    pub unsupported_reasons: BTreeMap<String, u64>,
+    pub unsupported_reasons: BTreeMap<Reason, u64>,
     /// The cases that were not run because they would have repeated a crash or a hang.
     pub skipped: u64,
     /// The saved findings that were run first.
@@ -90,7 +88,7 @@ pub struct Report {
     pub undecided: Vec<String>,
     /// What became of each known failure.
     pub known: Vec<Known>,
-    /// The counts against each witness.
+    /// The counts against each partner.
     pub matrix: Vec<Table>,
     /// The counts for each rule.
     #[serde(default)]
@@ -187,17 +185,6 @@ pub enum Reaction {
 }
 
 impl Report {
-    pub(crate) fn new(scopes: &[Scope], options: &Options) -> Self {
-        let dialects = scopes.iter().map(|scope| scope.rules).collect();
-        Self {
-            subject: scopes[0].abilities.name.clone(),
-            dialects,
-            seed: options.seed,
-            shards: vec![options.shard],
-            ..Self::default()
-        }
-    }
-
     /// Whether there is no finding, and no failure is undecided. Known failures do not count.
     pub fn conforms(&self) -> bool {
         self.findings.is_empty() && self.undecided.is_empty()
@@ -242,14 +229,15 @@ impl Report {
         self.cases - self.unsupported - self.skipped
     }
 
-    pub(crate) fn decline(&mut self, reason: &str) {
+    pub(crate) fn decline(&mut self, reason: &Reason) {
         const MOST_REASONS: usize = 60;
         self.unsupported += 1;
         match self.unsupported_reasons.get_mut(reason) {
             Some(count) => *count += 1,
             None => {
-                let reason = if self.unsupported_reasons.len() < MOST_REASONS { reason } else { "other reasons" };
-                *self.unsupported_reasons.entry(reason.to_owned()).or_default() += 1;
+                let reason =
+                    if self.unsupported_reasons.len() < MOST_REASONS { reason.clone() } else { "other reasons".into() };
+                *self.unsupported_reasons.entry(reason).or_default() += 1;
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use callconv_engine::wire::NOT_DECLARED;
+use callconv_findings::{Reason, count, printable};
 
 use super::{Cause, Cleanup, Conformance, Ending, Known, Reaction, Report, RuleResult, Standing};
 
@@ -11,18 +11,6 @@ pub fn columns(rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let mut table = comfy_table::Table::new();
     table.load_preset(comfy_table::presets::NOTHING).add_rows(rows);
     table.trim_fmt()
-}
-
-/// Such as "1 case" or "12,000 cases".
-pub fn count(number: u64, noun: &str) -> String {
-    let digits = number.to_string();
-    let groups: Vec<_> = digits.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
-    format!("{} {noun}{}", groups.join(","), if number == 1 { "" } else { "s" })
-}
-
-/// An adapter's text, without the control characters that could drive a terminal.
-pub fn printable(text: &str) -> String {
-    text.replace(|letter: char| letter.is_control() || matches!(letter, '\u{FFFE}' | '\u{FFFF}'), " ")
 }
 
 impl fmt::Display for Known {
@@ -70,17 +58,17 @@ impl Report {
         let mut remarks: Vec<String> = self.cleanup.iter().map(ToString::to_string).collect();
         let (mut undeclared, mut undeclared_cases) = (Vec::new(), 0);
         for (reason, cases) in &self.unsupported_reasons {
-            match reason.strip_prefix(NOT_DECLARED) {
-                Some(feature) => {
-                    undeclared.push(feature);
+            match reason {
+                Reason::NotDeclared(feature) => {
+                    undeclared.push(feature.as_str());
                     undeclared_cases += cases;
                 }
-                None => remarks.push(format!("{} not run: {reason}", count(*cases, "case"))),
+                Reason::Other(_) => remarks.push(format!("{} not run: {reason}", count(*cases, "case"))),
             }
         }
         if !undeclared.is_empty() {
             let cases = count(undeclared_cases, "case");
-            remarks.push(format!("{cases} of the fixtures not run: {NOT_DECLARED}{}", undeclared.join(", ")));
+            remarks.push(format!("{cases} of the fixtures not run: {}", Reason::NotDeclared(undeclared.join(", "))));
         }
         remarks.extend(
             (self.skipped > 0).then(|| {

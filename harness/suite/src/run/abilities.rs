@@ -2,7 +2,7 @@
 
 use callconv_abi::{Check, Fault};
 use callconv_cases::{Abilities, Case, Direction, Feature, Features, Scope};
-use callconv_engine::wire::Verdict;
+use callconv_findings::Verdict;
 
 use super::Run;
 use crate::runner::{Kind, Partner};

@@ -2,16 +2,16 @@
 
 use callconv_abi::{Check, Fault};
 use callconv_cases::{Case, Condition};
-use callconv_engine::ledger::Outcome;
-use callconv_engine::symptom::Symptom;
-use callconv_engine::wire::Failure;
+use callconv_findings::Failure;
+use callconv_findings::Symptom;
+use callconv_protocol::Outcome;
 
 use super::Run;
-use crate::phases::Phase;
-use crate::report::Stage;
+use crate::runner::Phase;
 use crate::runner::{Kind, Observation, Partner};
-use crate::triage::Before;
+use crate::store::Before;
 use crate::{Error, Finding};
+use callconv_findings::Stage;
 
 /// A case that failed while exploring.
 pub(super) struct Suspect<'a> {
@@ -36,14 +36,14 @@ impl Run<'_> {
         Suspect { phase, history, avoided, mut before }: Suspect<'_>,
     ) -> Result<Blame, Error> {
         let Observation { number, record, .. } = &history[history.len() - 1];
-        let (case, symptoms) = (phase.course.case(*number), &record.symptoms);
+        let (case, symptoms) = (phase.sequence.case(*number), &record.symptoms);
         // A worker that died between two cases points to the next, which may be one that it would not have run.
         let was_run = !avoided.iter().any(|condition| condition.matches(&case));
         let is_compared = self.baseline.is_none() || before != Before::Unknown;
         if was_run && is_compared && self.account(&case, symptoms, &before) {
             return Ok(Blame::Own { excused: self.claims.excused(&case, symptoms, &before) });
         }
-        if was_run && phase.course.scope.admits(&case) {
+        if was_run && phase.sequence.scope.admits(&case) {
             let partners = self.partners_in(phase, *number, &case);
             if phase.catalogue().is_none() {
                 before.join(self.on_baseline(&case, &partners)?);
@@ -77,7 +77,7 @@ impl Run<'_> {
         let last = numbers.len() - 1;
         let culprit = self.tester.find_culprit(phase, &numbers, check)?;
         if let Some(position) = culprit.filter(|position| *position < last && self.tester.runner.kind() != Kind::Model)
-            && self.investigate_damage(&phase.course.case(numbers[position]), case)?
+            && self.investigate_damage(&phase.sequence.case(numbers[position]), case)?
         {
             return Ok(Blame::Elsewhere);
         }
@@ -136,7 +136,7 @@ impl Run<'_> {
         match phase.partner {
             Partner::Probe => partners.truncate(1),
             Partner::Fixtures(dialect) => {
-                partners.push(Partner::Fixture(dialect, phase.course.signature_number(number)))
+                partners.push(Partner::Fixture(dialect, phase.sequence.signature_number(number)))
             }
             Partner::Compilers(_) | Partner::Fixture(..) => {}
         }

@@ -2,7 +2,7 @@
 
 use callconv_abi::{Convention, Scalar, Signature};
 use callconv_cases::{Case, Direction, Scenario};
-use callconv_engine::wire::Verdict;
+use callconv_findings::Verdict;
 
 use super::Run;
 use crate::Error;
@@ -28,7 +28,7 @@ impl Run<'_> {
                 match trials.try_alone(&Case { scenario: Scenario::WrongCleanup, ..right.clone() })? {
                     Verdict::Passed => (Reaction::Absorbs, String::new()),
                     Verdict::Declined(message) if trials.try_alone(&right)? == Verdict::Passed => {
-                        (Reaction::Detects, message)
+                        (Reaction::Detects, message.into())
                     }
                     Verdict::Declined(_) | Verdict::NotRun(_) => continue,
                     Verdict::Failed(failures) => (Reaction::Corrupted, failures[0].fault.to_string()),

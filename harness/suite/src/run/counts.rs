@@ -2,7 +2,9 @@
 
 use callconv_abi::Check;
 use callconv_cases::Direction;
-use callconv_engine::ledger::Outcome;
+use callconv_protocol::Outcome;
+
+use callconv_findings::Reason;
 
 use super::Run;
 use crate::report::{RuleCounts, Tally};
@@ -20,7 +22,7 @@ pub(super) struct Counts {
     /// The hash of each signature that was called.
     signatures: Vec<u64>,
     /// The reason for each case that was declined or not run.
-    reasons: Vec<String>,
+    reasons: Vec<Reason>,
     /// The numbers of the cases that were left to an isolated worker. They count when they have run there.
     pub(super) avoided: Vec<u64>,
 }

@@ -3,7 +3,7 @@
 
 use callconv_abi::{Answer, Answers, Check, RuleSet};
 use callconv_cases::{Case, Scope};
-use callconv_engine::wire::Verdict;
+use callconv_findings::Verdict;
 
 use super::Run;
 use crate::Error;

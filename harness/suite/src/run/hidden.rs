@@ -8,12 +8,13 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use callconv_abi::{Answers, Check, RuleSet};
 use callconv_cases::{Case, Class, Condition, Direction};
-use callconv_engine::symptom::Symptom;
-use callconv_engine::wire::Verdict;
+use callconv_findings::Symptom;
+use callconv_findings::Verdict;
 
 use super::Run;
 use crate::runner::Partner;
-use crate::triage::{Before, Claim, Investigation, Owner, Question, Trials, shows};
+use crate::store::Before;
+use crate::triage::{Claim, Diagnosis, Investigation, Owner, Question, Trials, shows};
 use crate::{Error, Finding};
 
 /// Two faults that look alike, such as two wrong values, are both likely to be among so many cases.
@@ -90,7 +91,7 @@ impl<'a> Run<'a> {
             suspects.extend(shapes.into_iter().map(|shape| (case.clone(), shape)));
         }
         for (index, shapes) in std::mem::take(&mut self.samples).0.into_iter().filter(|_| is_cheap) {
-            if self.report.findings[index].may_hide_another() {
+            if Diagnosis::may_hide_another(&self.report.findings[index]) {
                 suspects
                     .extend(shapes.into_iter().flat_map(|(shape, cases)| cases.into_iter().map(move |it| (it, shape))));
             }

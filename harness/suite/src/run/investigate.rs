@@ -2,14 +2,15 @@
 
 use callconv_abi::Check;
 use callconv_cases::{Case, Condition};
-use callconv_engine::symptom::Symptom;
-use callconv_engine::wire::Verdict;
+use callconv_findings::Symptom;
+use callconv_findings::Verdict;
 
 use super::Run;
-use crate::report::Stage;
 use crate::runner::Partner;
-use crate::triage::{Before, Decision, Investigation, Owner, Proof, Trials};
+use crate::store::Before;
+use crate::triage::{Decision, Investigation, Owner, Proof, Trials};
 use crate::{Error, Finding};
+use callconv_findings::Stage;
 
 /// A misplaced `bool` or `char` is often right by chance, so one set of values does not tell what a signature does.
 const REDRAWS: u64 = 6;

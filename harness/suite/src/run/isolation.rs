@@ -7,18 +7,19 @@ use std::collections::{HashMap, HashSet};
 
 use callconv_abi::Check;
 use callconv_cases::{Case, Condition};
-use callconv_engine::ledger::Record;
-use callconv_engine::wire::Stop;
+use callconv_protocol::Record;
+use callconv_protocol::Stop;
 
 use crate::Error;
-use crate::phases::Phase;
+use crate::runner::Phase;
 use crate::runner::{Exploration, Observation};
-use crate::triage::{Before, Claim, Claims, Proof, Tester};
+use crate::store::Before;
+use crate::triage::{Claim, Claims, Proof, Tester};
 
 /// Lists longer than this count as alike.
 const LONG_LIST: usize = 4;
 /// Each case that ruins a worker unseen takes one for certain, so few are spent on them.
-const MOST_RUINED: u32 = 3;
+const MOST_CORRUPTED: u32 = 3;
 
 /// The cases in one claim's reach that have as many arguments. They are skipped together, once one has ended a worker.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -91,7 +92,7 @@ impl Isolation<'_> {
     pub(super) fn run(self, phase: &Phase, numbers: &[u64], before: impl Fn(u64) -> Before) -> Result<Log, Error> {
         let is_risky = self.claims.list.iter().any(|claim| claim.kills_worker() && claim.proof != Proof::Gone);
         let assess = |number: u64| {
-            let case = is_risky.then(|| phase.course.case(number))?;
+            let case = is_risky.then(|| phase.sequence.case(number))?;
             let group = self.group_of(&case)?;
             Some(Risk { group, record: Record::of(&case), has_survived: before(number).survived() })
         };
@@ -110,14 +111,14 @@ impl Isolation<'_> {
     fn group_of(self, case: &Case) -> Option<Group> {
         let find =
             |test: fn(&Claim) -> bool| self.claims.list.iter().position(|claim| test(claim) && claim.reaches(case));
-        let claim = find(Claim::ruins_unseen).or_else(|| find(Claim::kills_worker))?;
+        let claim = find(Claim::corrupts_worker).or_else(|| find(Claim::kills_worker))?;
         let arguments = case.signature.arguments.len() - usize::from(case.has_this());
         Some(Group { claim, arguments: arguments.min(LONG_LIST) })
     }
 
     fn allowance(self, group: Group) -> u32 {
         let samples = if self.killers.contains(&group) { self.samples } else { self.samples.max(1) };
-        if self.claims.list[group.claim].ruins_unseen() { samples.min(MOST_RUINED) } else { samples }
+        if self.claims.list[group.claim].corrupts_worker() { samples.min(MOST_CORRUPTED) } else { samples }
     }
 
     /// With `cut_short`, the cases get the short timeout, and one that outlasts it counts as skipped.
@@ -131,7 +132,7 @@ impl Isolation<'_> {
         let terms = if cut_short { self.tester.short_terms() } else { self.tester.terms() };
         let (mut deaths, mut trusts_survivors) = (HashMap::<Group, u32>::new(), true);
         let ruins =
-            |it: &Pending| it.risk.as_ref().is_some_and(|risk| self.claims.list[risk.group.claim].ruins_unseen());
+            |it: &Pending| it.risk.as_ref().is_some_and(|risk| self.claims.list[risk.group.claim].corrupts_worker());
         loop {
             let is_spent = |risk: &Risk| {
                 deaths.get(&risk.group).copied().unwrap_or(0) >= self.allowance(risk.group)

@@ -4,16 +4,18 @@ use std::collections::BTreeSet;
 
 use callconv_abi::{Check, Fault};
 use callconv_cases::{Case, Direction, Scope};
-use callconv_engine::symptom::Symptom;
-use callconv_engine::wire::Verdict;
+use callconv_findings::Symptom;
+use callconv_findings::Verdict;
 use rayon::prelude::*;
 
 use super::Run;
-use crate::report::{Known, Stage, Standing};
+use crate::report::{Known, Standing};
 use crate::runner::{Kind, Partner};
+use crate::store::Before;
 use crate::store::Entry;
-use crate::triage::{Before, Claim, Owner, Proof, Tester, Trials};
+use crate::triage::{Claim, Owner, Proof, Tester, Trials};
 use crate::{Error, Finding};
+use callconv_findings::Stage;
 
 /// What a stored witness did, and against whom.
 struct Replayed {
@@ -38,7 +40,7 @@ impl<'a> Run<'a> {
             None if entry.check == Check::Leak => Ok(None),
             None if verdict.is_some() => Ok(verdict.map(|verdict| Replayed { verdict, partner: Partner::Probe })),
             None => self.replay_witness(entry).map(Some),
-            Some(reason) => Ok(Some(Replayed { verdict: Verdict::NotRun(reason), partner: Partner::Probe })),
+            Some(reason) => Ok(Some(Replayed { verdict: Verdict::NotRun(reason.into()), partner: Partner::Probe })),
         };
         let outcomes: Vec<_> =
             entries.par_iter().zip(as_blessed).with_max_len(1).map(replay).collect::<Result<_, Error>>()?;
@@ -169,7 +171,7 @@ impl<'a> Run<'a> {
             let case = &entry.witness.0;
             self.report.replayed += 1;
             if let Some(reason) = why_not(self.scope_of(case), case) {
-                self.count_stored(case, &Verdict::NotRun(format!("a stored case: {reason}")));
+                self.count_stored(case, &Verdict::NotRun(format!("a stored case: {reason}").into()));
             } else if entry.check == Check::Leak {
                 self.replay_leak(case)?;
             } else {
@@ -194,12 +196,14 @@ impl<'a> Run<'a> {
         self.report.cases += 1;
         match verdict {
             Verdict::Declined(reason) | Verdict::NotRun(reason) => self.report.decline(reason),
-            _ if verdict.failure(Check::Capability).is_some() => self.report.decline("a stored case is declined"),
+            _ if verdict.failure(Check::Capability).is_some() => {
+                self.report.decline(&"a stored case is declined".into())
+            }
             _ => {
                 self.rule_counts.count(case.rules(), *verdict == Verdict::Passed);
                 self.report.calls += 1;
                 self.report.callback_calls += u64::from(case.direction == Direction::Callback);
-                self.distinct.insert(callconv_engine::course::signature_hash(case));
+                self.distinct.insert(callconv_protocol::signature_hash(case));
             }
         }
     }

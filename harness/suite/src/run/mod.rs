@@ -10,10 +10,10 @@ use callconv_cases::{Case, Scope};
 
 use crate::distinct::Distinct;
 use crate::report::{Disputed, Ending, Known, RuleCounts, Standing, printable};
-use crate::runner::{Kind, Partner, Runner};
+use crate::runner::{Kind, Partner, Runner, cases_for};
 use crate::store::{Expectations, Pins, Supports};
 use crate::triage::{Claim, Claims, Owner, Proof, Tester};
-use crate::{Control, Error, Finding, Options, Report, Shard, phases};
+use crate::{Control, Error, Finding, Options, Report, Shard};
 
 mod abilities;
 mod blame;
@@ -24,12 +24,12 @@ mod hidden;
 mod investigate;
 mod isolation;
 mod known;
-mod long_life;
+mod leaks;
 mod pins;
 mod rounds;
-mod scouting;
 #[cfg(test)]
 mod simulation;
+mod survey;
 #[cfg(test)]
 mod tests;
 
@@ -77,7 +77,7 @@ struct Run<'a> {
 pub(crate) fn for_baseline(kind: Kind, options: &Options) -> Options {
     Options {
         bless: true,
-        cases: options.cases.or(options.compiler.is_none().then(|| phases::cases_for(kind, options))),
+        cases: options.cases.or(options.compiler.is_none().then(|| cases_for(kind, options))),
         baseline: None,
         expectations: None,
         regressions: Vec::new(),
@@ -126,12 +126,18 @@ impl<'a> Run<'a> {
     ) -> Self {
         let is_format_1 = expectations.is_some_and(Expectations::is_format_1) && !options.bless;
         let declines_fail = options.bless || expectations.is_some() && !is_format_1;
-        let mut report = Report::new(&scopes, options);
-        report.is_hunt = options.time.is_some();
-        report.supports = Supports::from(&scopes[0].abilities);
-        report.notes.extend(is_format_1.then(|| FORMAT_1.to_owned()));
+        let report = Report {
+            subject: scopes[0].abilities.name.clone(),
+            dialects: scopes.iter().map(|scope| scope.rules).collect(),
+            seed: options.seed,
+            shards: vec![options.shard],
+            is_hunt: options.time.is_some(),
+            supports: Supports::from(&scopes[0].abilities),
+            notes: Vec::from_iter(is_format_1.then(|| FORMAT_1.to_owned())),
+            ..Report::default()
+        };
         Self {
-            tester: Tester { runner, timeout: options.patience, declines_fail, answers: Answers::empty() },
+            tester: Tester { runner, timeout: options.timeout, declines_fail, answers: Answers::empty() },
             baseline: None,
             scope_has_grown: expectations.is_some_and(|expectations| expectations.supports != report.supports),
             confirms: true,
@@ -172,7 +178,7 @@ impl<'a> Run<'a> {
         if self.options.bless {
             self.pin()?;
         }
-        self.try_long_life()?;
+        self.watch_memory()?;
         self.try_wrong_cleanup()
     }
 
@@ -271,7 +277,7 @@ impl<'a> Run<'a> {
         let is_cut_short = self.report.ending > Ending::TimeUp;
         if self.explored == 0 && !has_fault && !is_cut_short {
             let reasons = self.report.unsupported_reasons.iter().filter(|_| self.options.cases != Some(0));
-            let reason = reasons.max_by_key(|(_, count)| **count).map(|(reason, _)| printable(reason));
+            let reason = reasons.max_by_key(|(_, count)| **count).map(|(reason, _)| printable(&reason.to_string()));
             return Err(Error::NothingChecked(
                 reason.map_or("no case was drawn".into(), |reason| format!("every case was declined ({reason})")),
             ));

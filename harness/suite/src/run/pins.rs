@@ -5,16 +5,17 @@ use std::collections::HashMap;
 
 use callconv_abi::{Check, Convention};
 use callconv_cases::{Case, Catalogue, Direction};
-use callconv_engine::symptom::Symptom;
+use callconv_findings::Symptom;
 use rayon::prelude::*;
 
 use super::Run;
 use super::rounds::{Done, Task};
 use crate::Error;
-use crate::phases::Phase;
+use crate::runner::Phase;
 use crate::runner::{Kind, Partner};
+use crate::store::Before;
 use crate::store::Pins;
-use crate::triage::{Before, Claim, Owner, Proof};
+use crate::triage::{Claim, Owner, Proof};
 
 /// Which of a catalogue's cases to run.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -108,7 +109,7 @@ impl Run<'_> {
             self.scopes.iter().flat_map(|it| self.pinned_claims().map(move |claim| (it, claim)))
         {
             let named = self.options.compiler.as_ref().filter(|_| self.tester.runner.kind() == Kind::Model);
-            let dialect = named.map_or(scope.rules.dialects()[0], |compiler| compiler.kind.dialect());
+            let dialect = named.map_or(scope.rules.dialects()[0], |compiler| compiler.dialect());
             let (direction, scenario) = (condition.direction, condition.scenario);
             catalogues.extend(condition.conventions.iter().map(|it| Catalogue {
                 dialect,
@@ -148,7 +149,7 @@ impl Run<'_> {
         let is_wanted = |case: &Case| {
             let reaches = |claim: &Claim| claim.condition.scenario == case.scenario && claim.condition.matches(case);
             (matches!(selection, Selection::All | Selection::Extremes) || self.pinned_claims().any(reaches))
-                && phase.course.scope.admits(case)
+                && phase.sequence.scope.admits(case)
         };
         let items = 0..if is_cheap { Catalogue::length() } else { Catalogue::short_length() };
         let items = items.filter(|item| selection != Selection::Extremes || Catalogue::is_extreme(*item));

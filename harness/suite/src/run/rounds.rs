@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Instant;
 
 use callconv_cases::Condition;
-use callconv_engine::ledger::Outcome;
+use callconv_protocol::Outcome;
 use rayon::prelude::*;
 
 use super::Run;
@@ -13,10 +13,10 @@ use super::blame::{Blame, Suspect};
 use super::counts::Counts;
 use super::isolation::{Isolation, Log, run_clean};
 use crate::Error;
-use crate::phases::Phase;
 use crate::report::{Ending, Report};
+use crate::runner::Phase;
 use crate::runner::{Kind, Observation};
-use crate::triage::Before;
+use crate::store::Before;
 
 const MOST_CHUNKS: usize = 64;
 /// Past this many failures that do not recur, going on would only take long.
@@ -104,9 +104,9 @@ impl Run<'_> {
             stopped?;
             tasks = backlog.clean;
             is_calm = self.claims.list.len() == claims_before;
-            if !had_findings && self.has_repeatable_finding() && self.may_scout(&phases[0]) {
+            if !had_findings && self.has_repeatable_finding() && self.may_survey(&phases[0]) {
                 let left = tasks.iter().filter(|task| task.phase == 0).flat_map(|task| task.numbers.iter().copied());
-                self.scout(&phases[0], left.chain(phases[0].remaining.clone()))?;
+                self.survey(&phases[0], left.chain(phases[0].remaining.clone()))?;
             }
             // A hunt usually ends by being stopped, and then nothing more can be run.
             if deadline.is_some() {
@@ -154,7 +154,7 @@ impl Run<'_> {
         let mut on_baseline = HashMap::new();
         if let Some(tester) = self.baseline.filter(|_| task.is_isolated && phase.catalogue().is_none()) {
             let failing = log.observations().filter(|it| !it.record.symptoms.is_empty()).map(|it| it.number);
-            let numbers: Vec<u64> = failing.filter(|number| self.was_in_scope(&phase.course.case(*number))).collect();
+            let numbers: Vec<u64> = failing.filter(|number| self.was_in_scope(&phase.sequence.case(*number))).collect();
             let isolation = Isolation { tester, samples: THOROUGH_SAMPLES, ..isolation };
             on_baseline.extend(isolation.run(phase, &numbers, |_| Before::Unknown)?.outcomes());
         }

@@ -4,10 +4,11 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use callconv_abi::{Check, Convention, Dialect, Fault};
 use callconv_cases::{Case, Class, Direction, Scope};
-use callconv_engine::ledger::{Outcome, Record};
-use callconv_engine::wire::{Laps, Stop, Verdict};
+use callconv_findings::Verdict;
+use callconv_protocol::{Outcome, Record};
+use callconv_protocol::{Repeated, Stop};
 
-use crate::phases::Phase;
+use crate::runner::Phase;
 use crate::runner::{Compilers, Exploration, Kind, Observation, Partner, Runner, Session, Terms};
 use crate::{Error, Options};
 
@@ -119,7 +120,7 @@ impl Runner for SimulatedFfi<'_> {
     ) -> Result<Vec<Observation>, Error> {
         let (mut observations, mut is_ruined) = (Vec::new(), false);
         for number in *numbers {
-            let case = phase.course.case(*number);
+            let case = phase.sequence.case(*number);
             let mut observation = Observation::new(*number, Record { outcome: Outcome::Avoided, ..Record::of(&case) });
             let mut is_last = false;
             if !avoid.iter().any(|condition| condition.matches(&case)) {
@@ -168,8 +169,8 @@ impl Session for SimulatedSession<'_> {
         Ok(verdict)
     }
 
-    fn run_laps(&mut self, _: &[Case], _: u64, _: &[Check], _: Terms) -> Result<Laps, Error> {
-        Ok(Laps::Done { committed_bytes: 0 })
+    fn repeat(&mut self, _: &[Case], _: u64, _: &[Check], _: Terms) -> Result<Repeated, Error> {
+        Ok(Repeated::Done { committed_bytes: 0 })
     }
 
     fn has_worker(&self) -> bool {

@@ -87,7 +87,7 @@ fn gets_worse(before: &[SimulatedFault], after: &[SimulatedFault]) -> bool {
     let scope = scope();
     cases.filter(|case| scope.admits(case)).any(|case| {
         let (then, now) = (before.verdict(&case, &mut false), after.verdict(&case, &mut false));
-        let is_declined = |verdict: &_| matches!(verdict, callconv_engine::wire::Verdict::Declined(_));
+        let is_declined = |verdict: &_| matches!(verdict, callconv_findings::Verdict::Declined(_));
         let has_more = now.symptoms().iter().any(|symptom| !then.symptoms().contains(symptom));
         !then.ends_worker() && (has_more || is_declined(&now) && !is_declined(&then))
     })

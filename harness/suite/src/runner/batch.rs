@@ -5,11 +5,10 @@ use std::path::Path;
 
 use callconv_abi::{Check, Fault, Signature};
 use callconv_compile::Compiler;
-use callconv_engine::wire::Compiled;
+use callconv_protocol::Compiled;
 use tempfile::TempDir;
 
-use crate::worker::worker_path;
-use crate::{Control, Error};
+use crate::{Control, Error, Subject, Suite};
 
 /// The compilers whose code an FFI is set against, or that are set against each other.
 #[derive(Clone, Debug, PartialEq)]
@@ -29,6 +28,12 @@ pub(crate) struct Batch {
 }
 
 impl Compilers {
+    /// Those that the options name.
+    pub(crate) fn named_in(suite: &Suite<'_>) -> Option<Self> {
+        let callee = if let Subject::Callee(callee) = &suite.subject { Some(callee.clone()) } else { None };
+        Some(Self { caller: suite.options.compiler.clone()?, callee, level: suite.options.level })
+    }
+
     pub(crate) fn name(&self) -> String {
         match &self.callee {
             Some(callee) => format!("{} calling {}", self.caller.name(), callee.name()),
@@ -36,11 +41,12 @@ impl Compilers {
         }
     }
 
-    pub(crate) fn build(&self, mut signatures: Vec<(u64, Signature)>, control: &Control) -> Result<Batch, Error> {
+    pub(crate) fn build(&self, mut signatures: Vec<(u64, Signature)>, suite: &Suite<'_>) -> Result<Batch, Error> {
         let folder = TempDir::with_prefix("callconv-build-").map_err(Error::io("write in", &std::env::temp_dir()))?;
         let mut rejected = BTreeMap::new();
-        let mut build = |compiler: &Compiler, dll: &str| {
-            let builder = Builder { compiler, folder: folder.path(), dll, level: self.level, control };
+        let mut build = |compiler: &Compiler, name: &str| {
+            let dll = &suite.platform.library_file(name);
+            let builder = Builder { compiler, folder: folder.path(), dll, level: self.level, control: suite.control };
             if builder.attempt(&signatures)?.is_some() {
                 // If even nothing fails to build, the cause is the flags, the linker or the disk.
                 compiler.build_recorders(folder.path(), dll, &[], self.level)?;
@@ -48,12 +54,12 @@ impl Compilers {
                 signatures.retain(|(number, _)| !rejected.contains_key(number));
                 compiler.build_recorders(folder.path(), dll, &signatures, self.level)?;
             }
-            Ok::<_, Error>(worker_path(&folder.path().join(dll)))
+            Ok::<_, Error>(suite.launcher.layer.path(&folder.path().join(dll)))
         };
-        let dll = build(&self.caller, "first.dll")?;
+        let dll = build(&self.caller, "first")?;
         let callees = match &self.callee {
             Some(callee) if *callee == self.caller => Some(dll.clone()),
-            Some(callee) => Some(build(callee, "second.dll")?),
+            Some(callee) => Some(build(callee, "second")?),
             None => None,
         };
         Ok(Batch { compiled: Compiled { dll, callees }, rejected, _folder: folder })

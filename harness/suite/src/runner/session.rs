@@ -4,12 +4,13 @@ use std::sync::Arc;
 
 use callconv_abi::Check;
 use callconv_cases::Case;
-use callconv_engine::wire::{Job, Laps, Reply, Verdict};
+use callconv_findings::Verdict;
+use callconv_protocol::{Job, Repeated, Reply};
 
 use super::batch::Batch;
-use super::{Partner, Runner, Session, Terms, Workers};
+use super::{Partner, Session, Terms, Workers};
 use crate::Error;
-use crate::worker::{Answer, Worker};
+use crate::worker::{Judged, Response, Worker};
 
 pub(super) struct WorkerSession<'w, 'a> {
     workers: &'w Workers<'a>,
@@ -52,32 +53,33 @@ impl Session for WorkerSession<'_, '_> {
             _ => None,
         };
         let (mut worker, uses) = self.take_worker()?;
-        let (verdict, died) = worker.judge(Job::Try { case: case.clone(), compiled, answers }, timeout)?;
+        let Judged { verdict, survived } =
+            worker.judge::<()>(Job::Try { case: case.clone(), compiled, answers }, timeout)?;
         // Failing cases take a runtime more declarations than most.
-        if !died && uses < self.workers.kind().cases_a_worker() / 2 {
+        if survived && uses < self.workers.kind.cases_a_worker() / 2 {
             self.worker = Some((worker, uses + 1));
         }
         Ok(verdict)
     }
 
-    fn run_laps(
+    fn repeat(
         &mut self,
         cases: &[Case],
-        laps: u64,
+        times: u64,
         tolerated: &[Check],
         Terms { timeout, answers }: Terms,
-    ) -> Result<Laps, Error> {
+    ) -> Result<Repeated, Error> {
         let (mut worker, uses) = self.take_worker()?;
-        match worker.ask_until_not_killed(
-            Job::RunLaps { cases: cases.to_vec(), laps, tolerated: tolerated.to_vec(), answers },
+        match worker.ask_until_not_killed::<()>(
+            Job::Repeat { cases: cases.to_vec(), times, tolerated: tolerated.to_vec(), answers },
             timeout,
         )? {
-            Answer::Reply(Reply::Laps(outcome)) => {
-                self.worker = matches!(outcome, Laps::Done { .. }).then_some((worker, uses));
+            Response::Reply(Reply::Repeated(outcome)) => {
+                self.worker = matches!(outcome, Repeated::Done { .. }).then_some((worker, uses));
                 Ok(outcome)
             }
-            Answer::Reply(other) => Err(worker.unexpected(&other)),
-            Answer::Died { fault, .. } => Ok(Laps::Stopped { position: None, verdict: fault.into() }),
+            Response::Reply(other) => Err(worker.unexpected(&other)),
+            Response::Died { fault, .. } => Ok(Repeated::Stopped { position: None, verdict: fault.into() }),
         }
     }
 

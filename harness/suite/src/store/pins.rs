@@ -11,7 +11,7 @@ use callconv_cases::Catalogue;
 use serde::de::{DeserializeOwned, IntoDeserializer, value};
 use serde::{Deserialize, Serialize};
 
-use crate::triage::Before;
+use super::Before;
 
 /// Far more than every item with every symptom.
 const MOST_TEXT_BYTES: usize = 8 << 20;

@@ -69,6 +69,6 @@ impl Saved {
     pub fn write(&self, folder: &Path) -> Result<(), Error> {
         let introduction = "# A finding of callconv's. `callconv replay THIS_FILE --ffi YOUR_ADAPTER` runs it again.\n";
         let text = format!("{introduction}{}", DocumentMut::from(to_table(self)));
-        write_whole(&Self::path(folder, &self.finding.id), text.as_bytes())
+        Ok(write_whole(&Self::path(folder, &self.finding.id), text.as_bytes())?)
     }
 }

@@ -3,8 +3,8 @@
 
 use callconv_abi::{Answer, Answers, Check, Placement, Return, Rule, Topic};
 use callconv_cases::{Case, Direction, Scenario, Scope};
-use callconv_engine::symptom::Symptom;
-use callconv_engine::wire::Verdict;
+use callconv_findings::Symptom;
+use callconv_findings::Verdict;
 
 use super::Trials;
 use crate::Error;
@@ -106,7 +106,8 @@ impl Trials<'_> {
     ) -> Result<Option<Explanation>, Error> {
         let mut candidates: Vec<Answer> =
             Answers::all().iter().filter(|it| bears_on(*it, self.answers, question)).collect();
-        candidates.sort_by_key(|answer| (!known.contains(*answer), answer.dialect().is_none()));
+        candidates
+            .sort_by_key(|answer| (!known.contains(*answer), answer.dialect_on(scope.rules.platform()).is_none()));
         let mut found = Vec::new();
         for answer in candidates {
             if self.is_mended_by(self.answers | answer, question)? {

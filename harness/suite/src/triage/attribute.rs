@@ -2,12 +2,12 @@
 
 use callconv_abi::{Check, Rule, RuleSet, Scalar, Topic};
 use callconv_cases::{Case, Condition, Direction};
-use callconv_engine::symptom::{NOT_IN_EAX, RESULT_ALIGNMENT, STACK_ALIGNMENT, Symptom};
+use callconv_findings::{NOT_IN_EAX, RESULT_ALIGNMENT, STACK_ALIGNMENT, Symptom};
 use enumset::enum_set;
 
 use super::Investigation;
 use super::answers::{Question, example_like};
-use super::kinship::are_alike;
+use super::related::are_alike;
 use crate::Error;
 
 /// The rules of layout that come with the plainest of types.

@@ -2,7 +2,9 @@
 
 use callconv_abi::{Check, Rule, Scalar, Signature, Type};
 use callconv_cases::{Case, Class, Condition, Direction};
-use callconv_engine::symptom::{STACK_ALIGNMENT, Symptom};
+use callconv_findings::{STACK_ALIGNMENT, Symptom};
+
+use crate::store::Before;
 
 /// A fault's claim to the failures of one check, in the cases where it may show. Those are its reach.
 #[derive(Clone, Debug)]
@@ -36,18 +38,6 @@ pub(crate) enum Proof {
     Gone,
 }
 
-/// What a case did when the known failures were blessed, or on the baseline.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Before {
-    /// There is no telling.
-    #[default]
-    Unknown,
-    /// It was skipped, since others like it had ended workers.
-    Skipped,
-    /// It had these symptoms. With none, it passed.
-    Ran(Vec<Symptom>),
-}
-
 /// What a symptom means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Decision {
@@ -75,39 +65,16 @@ impl Claim {
 
     /// Whether no case can follow one of its own in a worker, or be compiled with it.
     pub(crate) fn kills_worker(&self) -> bool {
-        Symptom::from(self.check).ends_worker() || self.ruins_unseen()
+        Symptom::from(self.check).ends_worker() || self.corrupts_worker()
     }
 
     /// Whether it does so without the case itself ending the worker.
-    pub(crate) fn ruins_unseen(&self) -> bool {
+    pub(crate) fn corrupts_worker(&self) -> bool {
         matches!(self.check, Check::Damage | Check::Compile)
     }
 
     fn is_known(&self) -> bool {
         matches!(self.owner, Owner::Known(_))
-    }
-}
-
-impl Before {
-    /// Whether the case ran to its end, so that running it again costs no worker.
-    pub(crate) fn survived(&self) -> bool {
-        matches!(self, Self::Ran(symptoms) if !symptoms.iter().any(|symptom| symptom.ends_worker()))
-    }
-
-    /// Takes in what the same signature did with other values.
-    pub(crate) fn join(&mut self, other: Self) {
-        let has_survived = self.survived();
-        match (&mut *self, other) {
-            (Self::Ran(own), Self::Ran(more)) => {
-                own.extend(more);
-                own.sort();
-                own.dedup();
-            }
-            (Self::Unknown, other) => *self = other,
-            (Self::Ran(_), Self::Skipped) if has_survived => *self = Self::Skipped,
-            (Self::Skipped, other @ Self::Ran(_)) if !other.survived() => *self = other,
-            _ => {}
-        }
     }
 }
 
@@ -149,7 +116,7 @@ impl Claims {
     /// Whether the case is cheap to try, and its failing `check` would be news. So a new fault never shrinks into an
     /// old one.
     pub(crate) fn leave_open(&self, case: &Case, check: Check) -> bool {
-        let is_costly = |claim: &Claim| claim.check == Check::Hang || claim.ruins_unseen();
+        let is_costly = |claim: &Claim| claim.check == Check::Hang || claim.corrupts_worker();
         !self.list.iter().any(|claim| (claim.check == check || is_costly(claim)) && claim.reaches(case))
     }
 

@@ -4,9 +4,9 @@ use callconv_abi::Check;
 use callconv_cases::{Case, Scope};
 
 use super::{Investigation, Tester};
-use crate::report::Stage;
 use crate::runner::{Compilers, Kind, Partner};
 use crate::{Error, Finding};
+use callconv_findings::Stage;
 
 impl Investigation<'_, '_> {
     /// A finding that compiled code has shown is confirmed at once. One of the probe's waits for [`Tester::confirm`].
@@ -67,7 +67,7 @@ impl Tester<'_> {
         findings: Vec<&'f mut Finding>,
     ) -> Result<Vec<&'f mut Finding>, Error> {
         let Some(first) = findings.first() else { return Ok(findings) };
-        let (name, dialect) = (compilers.name(), compilers.caller.kind.dialect());
+        let (name, dialect) = (compilers.name(), compilers.caller.dialect());
         let witnesses = findings.iter().filter_map(|finding| finding.witness.as_ref());
         let witnesses: Vec<Case> = witnesses.map(|witness| Case { dialect, ..witness.0.clone() }).collect();
         let partner = Partner::Compilers(compilers.clone().into());

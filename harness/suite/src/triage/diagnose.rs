@@ -6,10 +6,10 @@ use callconv_cases::{Case, Condition, Direction, Scenario};
 use super::answers::{Effect, Explanation, Question, placement, shows};
 use super::attribute::rule_of_symptom;
 use super::trigger::Trigger;
-use super::{Investigation, kinship};
-use crate::report::id_of;
+use super::{Investigation, related};
 use crate::runner::{Compilers, Kind, Partner};
 use crate::{Error, Finding};
+use callconv_findings::{Stage, id_of};
 
 /// A witness with more arguments than this fails for the length of its list.
 const LONG_LIST: usize = 12;
@@ -41,9 +41,22 @@ impl Diagnosis {
         Self { rule: finding.rule, answer: finding.answer, cause: finding.cause.clone(), ..Self::default() }
     }
 
+    /// The finding, with what this has shown.
+    pub(super) fn added_to(self, mut finding: Finding) -> Finding {
+        let Self { rule, answer, is_disputed, compiler, trigger, cause } = self;
+        finding.hints.extend(trigger.map(|trigger| trigger.to_string()));
+        finding.hints.extend(compiler.map(|name| format!("it is {name} that departs from the rule")));
+        Finding { rule, answer, cause, stage: if is_disputed { Stage::Disputed } else { Stage::Complete }, ..finding }
+    }
+
+    /// Whether a second fault in the finding's cases could be told from it.
+    pub(crate) fn may_hide_another(finding: &Finding) -> bool {
+        finding.answer.is_some() || !finding.rule.is_some_and(Self::is_one_piece)
+    }
+
     /// Whether all breaches of the rule count as one cause, unless an answer tells them apart. The code behind each of
     /// these is one piece, which goes wrong in many shapes.
-    pub(crate) fn is_one_piece(rule: Rule) -> bool {
+    fn is_one_piece(rule: Rule) -> bool {
         matches!(rule.topic(), Topic::Layout | Topic::Name)
             || matches!(rule, Rule::CleanupRegisterConventions | Rule::ResultAlignedRoom)
     }
@@ -61,24 +74,24 @@ impl Investigation<'_, '_> {
         {
             return Ok(Diagnosis { answer, is_disputed: true, ..Diagnosis::new(Some(rule), "") });
         }
-        if let Some(earlier) = kinship::of_a_helping_call(self.earlier, self.scope, question) {
+        if let Some(earlier) = related::of_a_helping_call(self.earlier, self.scope, question) {
             return Ok(Diagnosis::like(earlier));
         }
         let (explanation, compiler) =
             if can_experiment && self.confirms { self.explain(question)? } else { (None, None) };
-        let kin = kinship::by_a_broken_rule(self.earlier, self.trials.answers, question);
+        let related_finding = related::by_a_broken_rule(self.earlier, self.trials.answers, question);
         // An aligned stack also changes what a misplaced argument is read as.
-        let explanation = explanation.filter(|it| it.answer != Answer::StackAlignedTo16 || kin.is_none());
+        let explanation = explanation.filter(|it| it.answer != Answer::StackAlignedTo16 || related_finding.is_none());
         if let Some(Explanation { answer, on_the_example: Effect::Helps | Effect::Unclear }) = explanation {
             let diagnosis = Diagnosis::new(Some(answer.rule()), &format!("{answer} {compiler:?}"));
             return Ok(Diagnosis { answer: Some(answer), compiler, ..diagnosis });
         }
-        if let Some(earlier) = kin {
+        if let Some(earlier) = related_finding {
             return Ok(Diagnosis::like(earlier));
         }
         let symptom_in = format!("{} {}", symptom.check, case.direction);
         if !can_experiment || !self.confirms {
-            return Ok(Diagnosis::new(None, &format!("{symptom_in} {}", kinship::shape(question))));
+            return Ok(Diagnosis::new(None, &format!("{symptom_in} {}", related::shape(question))));
         }
         let in_layout = self.unusual_layout(question);
         if let Some(trigger) = self.find_trigger(question)?.filter(|_| in_layout.is_none()) {
@@ -97,7 +110,7 @@ impl Investigation<'_, '_> {
             None if case.signature.arguments.len() > LONG_LIST && symptom.check != Check::Stack => {
                 return Ok(Diagnosis::new(None, &format!("{symptom_in} {}", case.signature.arguments.len().ilog2())));
             }
-            None => match kinship::by_shape(self.earlier, question) {
+            None => match related::by_shape(self.earlier, question) {
                 Some(earlier) => return Ok(Diagnosis::like(earlier)),
                 None => in_layout.map_or_else(|| self.rule_by_example(question), |rule| Ok(Some(rule)))?,
             },
@@ -107,7 +120,7 @@ impl Investigation<'_, '_> {
         Ok(match rule.or(in_part) {
             Some(rule) if Diagnosis::is_one_piece(rule) => Diagnosis::new(Some(rule), ""),
             Some(rule) => Diagnosis::new(Some(rule), &format!("{} {}", case.direction, symptom.check == Check::Stack)),
-            None => Diagnosis::new(None, &format!("{symptom_in} {}", kinship::shape(question))),
+            None => Diagnosis::new(None, &format!("{symptom_in} {}", related::shape(question))),
         })
     }
 

@@ -2,7 +2,7 @@
 
 use callconv_abi::{Check, Scalar, Signature, Type};
 use callconv_cases::{Case, Class, Condition, Pattern, Trait};
-use callconv_engine::wire::{Failure, Verdict};
+use callconv_findings::{Failure, Verdict};
 use enumset::EnumSet;
 
 use super::Investigation;

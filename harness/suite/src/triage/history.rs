@@ -2,13 +2,13 @@
 
 use callconv_abi::Check;
 use callconv_cases::Condition;
-use callconv_engine::course::Source;
-use callconv_engine::wire::Stop;
+use callconv_protocol::Source;
+use callconv_protocol::Stop;
 
 use super::Tester;
 use crate::Error;
-use crate::phases::Phase;
 use crate::runner::Exploration;
+use crate::runner::Phase;
 
 impl Tester<'_> {
     /// `history` is what a worker ran, up to the case that failed `check`. This gives the position of the last case
@@ -37,7 +37,7 @@ impl Tester<'_> {
     /// A leak does that: just where the memory runs out differs from one process to the next.
     pub(crate) fn wears_out(self, phase: &Phase, history: &[u64], avoid: &[Condition]) -> Result<bool, Error> {
         // Only drawn cases go on beyond the end of any chunk.
-        let (Source::Drawn, [first, .., last]) = (phase.course.source, history) else { return Ok(false) };
+        let (Source::Drawn, [first, .., last]) = (phase.sequence.source, history) else { return Ok(false) };
         let failure_in = |numbers: &[u64]| {
             let exploration = Exploration { phase, numbers, avoid, stop: Stop::AtFailure, terms: self.terms() };
             let mut observations = self.runner.explore(&exploration)?.into_iter();

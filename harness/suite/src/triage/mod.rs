@@ -3,8 +3,8 @@
 
 use callconv_abi::{Check, Rule};
 use callconv_cases::{Case, Condition, Scope};
-use callconv_engine::ledger::Outcome;
-use callconv_engine::wire::{Failure, Verdict};
+use callconv_findings::{Failure, Verdict};
+use callconv_protocol::Outcome;
 
 use crate::runner::{Exploration, Observation, Partner};
 use crate::{Error, Finding};
@@ -16,14 +16,14 @@ mod confirm;
 mod diagnose;
 mod generalise;
 mod history;
-mod kinship;
+mod related;
 #[cfg(test)]
 mod tests;
 mod trials;
 mod trigger;
 
 pub(crate) use answers::{Effect, Question, shows};
-pub(crate) use claims::{Before, Claim, Claims, Decision, Owner, Proof};
+pub(crate) use claims::{Claim, Claims, Decision, Owner, Proof};
 pub(crate) use diagnose::Diagnosis;
 pub(crate) use trials::{Tester, Trials};
 
@@ -121,7 +121,7 @@ impl Investigation<'_, '_> {
     ) -> Result<Finding, Error> {
         let question = Question { case: witness, verdict, symptom: self.failure(verdict).symptom() };
         let diagnosis = self.diagnose(question, &condition)?;
-        let wider = kinship::reach_of_misplaced_arguments(self.earlier, &diagnosis.cause, self.check, &condition);
+        let wider = related::reach_of_misplaced_arguments(self.earlier, &diagnosis.cause, self.check, &condition);
         self.describe(question, wider.cloned().unwrap_or(condition), diagnosis)
     }
 
@@ -142,7 +142,7 @@ impl Investigation<'_, '_> {
         if is_reported && has_sighting && self.bears_out_sighting(witness, &failure)? {
             failure.hints.splice(0..0, failure.sighting.clone());
         }
-        let mut finding = Finding::new(witness, failure, condition).diagnosed(diagnosis);
+        let mut finding = diagnosis.added_to(Finding::new(witness, failure, condition));
         if is_reported {
             self.confirm(witness, &mut finding)?;
         }

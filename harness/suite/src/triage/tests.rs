@@ -2,11 +2,12 @@
 
 use callconv_abi::{Check, Dialect, parse};
 use callconv_cases::{Case, Condition, Direction};
-use callconv_engine::symptom::Symptom;
+use callconv_findings::Symptom;
 use rstest::rstest;
 
 use super::Decision::{self, Accounted, Changed, New, Uncovered, Unlisted};
-use super::{Before, Claim, Claims, Owner, Proof};
+use super::{Claim, Claims, Owner, Proof};
+use crate::store::Before;
 
 const IN_REACH: &str = "void __stdcall f(int, double)";
 const OUT_OF_REACH: &str = "void __stdcall f(int)";

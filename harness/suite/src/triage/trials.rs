@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use callconv_abi::{Answers, Check, Fault};
 use callconv_cases::Case;
-use callconv_engine::wire::Verdict;
+use callconv_findings::Verdict;
 
 use crate::Error;
 use crate::runner::{Kind, Partner, Runner, Session, Terms};

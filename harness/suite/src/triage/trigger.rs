@@ -4,7 +4,7 @@ use std::fmt;
 
 use callconv_abi::{Leaf, Scalar, Step};
 use callconv_cases::{Case, value};
-use callconv_engine::wire::Failure;
+use callconv_findings::Failure;
 
 use super::Investigation;
 use super::answers::{Question, shows};

@@ -1,57 +1,40 @@
 //! The guard's two halves: the way into the callee, and the way back.
 
-use std::arch::naked_asm;
 use std::mem::offset_of;
 
-use super::{SENTINELS, Seen, State};
+use super::state::{SENTINELS, Seen, State};
 use crate::damage::MXCSR_CONTROL_BITS;
 use crate::frame::{Frame, jump_if_x87_empty, load_vector_arguments, transfer_st0};
-use crate::recovery;
+use crate::system::{call_target, find_link, guard_asm, link_handler, unlink_handler};
 
-/// What fills the 64 bytes above the arguments.
-static CANARIES: [u32; 4] = [0xCAFE_D00D; 4];
+/// Assembly that fills XMM7 with what lies in the 64 bytes above the arguments. It uses EAX. A constant in memory would
+/// need an absolute address, which a shared object cannot have.
+macro_rules! load_canary {
+    () => {
+        "mov eax, 0xCAFED00D; movd xmm7, eax; pshufd xmm7, xmm7, 0"
+    };
+}
 
 macro_rules! seen {
     ($($field:tt)+) => { offset_of!(State, seen) + offset_of!(Seen, $($field)+) };
 }
 
-/// Microsoft's linker lists the handlers that Windows may run; an unlisted one ends the process instead.
-#[cfg(target_env = "msvc")]
-macro_rules! list_handler {
-    () => {
-        ".safeseh {handler}"
-    };
-}
-#[cfg(not(target_env = "msvc"))]
-macro_rules! list_handler {
-    () => {
-        ""
-    };
-}
-
 /// ```text
 ///            return address, EBP, EBX, ESI, EDI
-///            address of the State
-///            our handler
-/// FS:[0] ->  previous handler record
+/// base ->    on Windows, the record of our exception handler
 ///            copies that go by pointer, the gap, 64 bytes of canaries
 ///            stack arguments                     ESP at the call
 ///            Frame: register arguments           ESP while it is filled
 /// ```
 #[unsafe(naked)]
 pub(super) unsafe extern "fastcall" fn enter(state: *mut State) {
-    naked_asm!(
-        list_handler!(),
+    guard_asm!(
         "push ebp", "push ebx", "push esi", "push edi",
         "mov edi, ecx",
         "stmxcsr [edi + {mxcsr}]",
         "fnstcw [edi + {control_word}]",
-        "push edi",
-        "lea eax, [{handler}]",
-        "push eax",
-        "push dword ptr fs:[0]",
-        "mov fs:[0], esp",
-        "mov [edi + {record}], esp",
+        link_handler!(),
+        "mov [edi + {base}], esp",
         "sub esp, [edi + {frame_bytes}]",
         "and esp, [edi + {align_mask}]",
         "sub esp, [edi + {misalignment}]",
@@ -59,11 +42,16 @@ pub(super) unsafe extern "fastcall" fn enter(state: *mut State) {
         "sub esp, {header}",
         "mov ecx, [edi + {fill_arguments}]",
         "mov edx, esp",
+        // With the two words that are pushed, this aligns the stack for Rust.
+        "and esp, -16",
+        "sub esp, 8",
         "push dword ptr [edi + {fill_arguments} + 8]",
         "push dword ptr [edi + {fill_arguments} + 4]",
         "call [edi + {fill}]",
+        "mov esp, [edi + {arguments}]",
+        "sub esp, {header}",
         "mov ecx, [edi + {stack_bytes}]",
-        "movups xmm7, [{canary}]",
+        load_canary!(),
         ".irp n, 0, 1, 2, 3",
         "movups [esp + {header} + ecx + 16 * \\n], xmm7",
         ".endr",
@@ -79,11 +67,9 @@ pub(super) unsafe extern "fastcall" fn enter(state: *mut State) {
         "2:",
         "add esp, {header}",
         "mov ebx, {ebx}", "mov esi, {esi}", "mov ebp, {ebp}",
-        "call [edi + {target}]",
-        "jmp {land}",
-        handler = sym recovery::on_exception,
+        call_target!(),
         land = sym land,
-        record = const seen!(record),
+        base = const seen!(base),
         control_word = const seen!(control_word_before),
         mxcsr = const seen!(mxcsr),
         arguments = const seen!(arguments),
@@ -94,36 +80,23 @@ pub(super) unsafe extern "fastcall" fn enter(state: *mut State) {
         wipes_frame = const offset_of!(State, shape.wipes_frame),
         fill_arguments = const offset_of!(State, filling.arguments),
         fill = const offset_of!(State, filling.fill),
-        target = const offset_of!(State, target),
         header = const Frame::STACK,
         eax = const offset_of!(Frame, eax),
         ecx = const offset_of!(Frame, ecx),
         edx = const offset_of!(Frame, edx),
-        canary = sym CANARIES,
         ebx = const SENTINELS[0],
         esi = const SENTINELS[1],
         ebp = const SENTINELS[2],
     )
 }
 
-/// The second half of [`enter`], reached after a return or a crash. Only FS can be believed here, so the stack
+/// The second half of [`enter`], reached after a return or a crash. No register can be believed here, so the stack
 /// stays untouched until ESP has been found again.
 #[unsafe(naked)]
-pub(crate) unsafe extern "C" fn land() {
-    naked_asm!(
-        // Step over any handler records that the callee left linked. XMM7 lends us a second register.
-        "movd xmm7, eax",
-        "lea eax, [{handler}]",
-        "mov ecx, fs:[0]",
-        "cmp [ecx + 4], eax",
-        "je 3f",
-        "2:",
-        "mov ecx, [ecx]",
-        "cmp [ecx + 4], eax",
-        "jne 2b",
-        "3:",
-        "mov ecx, [ecx + 8]",
-        "movd [ecx + {eax}], xmm7",
+pub(super) unsafe extern "C" fn land() {
+    guard_asm!(
+        find_link!(),
+        "mov [ecx + {eax}], eax",
         "mov [ecx + {edx}], edx",
         "mov [ecx + {saved}], ebx",
         "mov [ecx + {saved} + 4], esi",
@@ -136,8 +109,6 @@ pub(crate) unsafe extern "C" fn land() {
         "mov esp, [edi + {arguments}]",
         "sub eax, esp",
         "mov [edi + {popped}], eax",
-        "mov eax, fs:[0]",
-        "mov [edi + {handlers_after}], eax",
         // Cheaper than reading the flags, and than clearing one that is clear.
         "mov esi, edi",
         "lodsb",
@@ -146,7 +117,7 @@ pub(crate) unsafe extern "C" fn land() {
         "js 4f",
         "2:",
         "mov ecx, [edi + {stack_bytes}]",
-        "movups xmm7, [{canary}]",
+        load_canary!(),
         ".irp n, 0, 1, 2, 3",
         "movups [edi + {xmm} + 16 * \\n], xmm\\n",
         "movups xmm\\n, [esp + ecx + 16 * \\n]",
@@ -186,10 +157,8 @@ pub(crate) unsafe extern "C" fn land() {
         "or eax, ebp",
         "jnz 27f",
         "24:",
-        "mov esp, [edi + {record}]",
-        "pop eax",
-        "mov fs:[0], eax",
-        "add esp, 8",
+        "mov esp, [edi + {base}]",
+        unlink_handler!(),
         "pop edi", "pop esi", "pop ebx", "pop ebp",
         "ret",
         // The direction flag is set.
@@ -202,7 +171,6 @@ pub(crate) unsafe extern "C" fn land() {
         "26:", "fnclex", "inc ebx", "jmp 23b",
         // Put the caller's modes back.
         "27:", "fnclex", "fldcw [edi + {control_word}]", "ldmxcsr [edi + {mxcsr}]", "jmp 24b",
-        handler = sym recovery::on_exception,
         eax = const seen!(exit.eax),
         edx = const seen!(exit.edx),
         xmm = const seen!(exit.xmm),
@@ -210,8 +178,7 @@ pub(crate) unsafe extern "C" fn land() {
         popped = const seen!(exit.popped),
         saved = const seen!(saved_after),
         arguments = const seen!(arguments),
-        record = const seen!(record),
-        handlers_after = const seen!(handlers_after),
+        base = const seen!(base),
         string_step = const seen!(string_step),
         control_word_after = const seen!(control_word_after),
         canaries = const seen!(canaries),
@@ -220,7 +187,6 @@ pub(crate) unsafe extern "C" fn land() {
         x87_depth = const seen!(x87_depth),
         stack_bytes = const offset_of!(State, shape.stack_bytes),
         st0_size = const offset_of!(State, shape.st0_size),
-        canary = sym CANARIES,
         all_masked = const 0x3F,
         mxcsr_control = const MXCSR_CONTROL_BITS,
     )

@@ -1,83 +1,20 @@
 //! The guarded call: it trusts nothing that the callee could have touched.
 
 mod assembly;
+mod state;
 
 use std::mem::MaybeUninit;
 
-use assembly::enter;
-pub(crate) use assembly::land;
+use assembly::{enter, land};
+pub(crate) use state::{Filling, Shape};
+use state::{SENTINELS, State};
 
-use crate::damage::{Crash, Damage, Guarded};
+use crate::damage::{Damage, Guarded};
 use crate::frame::{Exit, Frame};
 use crate::plan::{GAP, cold_path};
-use crate::{Address, Plan, recovery, thread};
-
-/// What the callee finds in EBX, ESI and EBP. EDI holds the address of the [`State`].
-const SENTINELS: [u32; 3] = [0xB0B1_5EB3, 0x5151_5E51, 0xB9B9_5EB9];
-
-/// A function that writes a [`Frame`], with all of its arguments but the frame, which comes second.
-#[repr(C)]
-pub(crate) struct Filling {
-    fill: Address,
-    arguments: [usize; 3],
-}
-
-impl Filling {
-    /// Copies `bytes` to this offset in the frame.
-    #[inline]
-    pub(crate) fn with_bytes(bytes: *const u8, count: usize, offset: usize) -> Self {
-        unsafe extern "fastcall" fn copy(bytes: *const u8, frame: *mut u8, count: usize, offset: usize) {
-            // SAFETY: whoever makes the guarded call has given it a shape with room for the bytes.
-            unsafe { frame.add(offset).copy_from_nonoverlapping(bytes, count) }
-        }
-        Self { fill: copy as *const () as Address, arguments: [bytes as usize, count, offset] }
-    }
-}
-
-/// The stack that a guarded call needs.
-#[repr(C)]
-#[derive(Clone, Copy)]
-pub(crate) struct Shape {
-    /// The canaries start after this many bytes.
-    pub(crate) stack_bytes: u32,
-    pub(crate) frame_bytes: u32,
-    pub(crate) align_mask: u32,
-    /// How far below the aligned address the arguments start.
-    pub(crate) misalignment: u32,
-    /// The format in which to save ST0; 0 if it is not wanted.
-    pub(crate) st0_size: u32,
-    /// Not 0 to overwrite the register arguments once they are loaded. They lie just where the callee's frame will
-    /// be, and a callee that forgot to save one could find it there.
-    pub(crate) wipes_frame: u32,
-}
-
-#[repr(C)]
-pub(crate) struct State {
-    shape: Shape,
-    target: Address,
-    filling: Filling,
-    pub(crate) crash: Option<Crash>,
-    seen: MaybeUninit<Seen>,
-}
-
-/// What the assembly saw before and after the call.
-#[repr(C)]
-struct Seen {
-    exit: Exit,
-    record: u32,
-    arguments: u32,
-    handlers_after: u32,
-    saved_after: [u32; 4],
-    /// How far a string instruction moved: 1, or -1 with the direction flag set.
-    string_step: i32,
-    x87_depth: u32,
-    /// The two are kept apart, or Rust would read them with one load, which stalls on two stores.
-    control_word_before: u16,
-    mxcsr: [u32; 2],
-    control_word_after: u16,
-    /// One bit for each canary byte that is intact.
-    canaries: [u32; 2],
-}
+use crate::stack::commit_stack;
+use crate::system::{Crash, LastError, Link};
+use crate::{Address, Plan};
 
 /// Calls `target` with the frame that `filling` writes, and lets `take` read the registers that came back.
 ///
@@ -88,24 +25,20 @@ pub(crate) unsafe fn guarded(
     target: Address,
     shape: Shape,
     filling: Filling,
+    last_error: LastError,
     take: impl FnOnce(&Exit),
 ) -> Result<Guarded, Crash> {
-    thread::commit_stack(shape.frame_bytes, shape.align_mask);
-    let mut state = State { shape, target, filling, crash: None, seen: MaybeUninit::uninit() };
+    commit_stack(shape.frame_bytes, shape.align_mask);
+    let link = Link::new(target, land as *const () as Address);
+    let mut state = State { link, shape, filling, seen: MaybeUninit::uninit() };
     let address = &raw mut state;
     // SAFETY: with these two set here, the assembly has written all of `seen` by the time that it returns.
-    let seen = unsafe {
+    let (handler_chain, seen) = unsafe {
         let exit = &raw mut (*(*address).seen.as_mut_ptr()).exit;
         ((*exit).st0, (*exit).st0_size) = ([0; 16], 0);
-        enter(address);
-        state.seen.assume_init_ref()
+        (Link::around(&raw mut (*address).link, || enter(address))?, state.seen.assume_init_ref())
     };
-    let last_error = thread::last_error();
-    if let Some(crash) = state.crash {
-        cold_path();
-        recovery::rearm_after(&crash);
-        return Err(crash);
-    }
+    let last_error = last_error.read();
     take(&seen.exit);
     let saved_before = [SENTINELS[0], SENTINELS[1], address as u32, SENTINELS[2]];
     let changed = |index: usize| saved_before[index] ^ seen.saved_after[index];
@@ -117,7 +50,7 @@ pub(crate) unsafe fn guarded(
     let damage = Damage {
         registers,
         direction_flag: seen.string_step < 0,
-        handler_chain: seen.handlers_after != seen.record,
+        handler_chain,
         control_word: [seen.control_word_before, seen.control_word_after],
         mxcsr: seen.mxcsr,
         canaries: !(u64::from(seen.canaries[0]) | u64::from(seen.canaries[1]) << 32),
@@ -140,7 +73,7 @@ impl Plan {
     /// As for [`Self::call`]. A callee that crashed may have left its own data broken or a lock held.
     ///
     /// # Panics
-    /// If the number of arguments is not the signature's.
+    /// If the number of arguments is not the signature's. On Linux, if the thread can get no executable memory.
     #[inline]
     pub unsafe fn call_guarded(
         &self,
@@ -160,7 +93,7 @@ impl Plan {
         let arguments = [&raw const self.filler as usize, arguments.as_ptr() as usize, result as usize];
         let filling = Filling { fill: self.filler.fill as Address, arguments };
         // SAFETY: the shape is this plan's own, and the caller vouches for the rest.
-        unsafe { guarded(target, shape, filling, |exit| self.read_result(exit, result)) }
+        unsafe { guarded(target, shape, filling, self.last_error, |exit| self.read_result(exit, result)) }
     }
 }
 
@@ -172,7 +105,9 @@ pub unsafe fn call_words<const N: usize>(target: Address, words: [usize; N]) -> 
     let filling = Filling::with_bytes(words.as_ptr().cast(), 4 * N, Frame::STACK);
     let mut eax = 0;
     // SAFETY: the shape has room for the words, and the caller vouches for the target.
-    let guarded = unsafe { guarded(target, Shape::of_bytes(4 * N as u32, 0), filling, |exit| eax = exit.eax) };
+    let guarded = unsafe {
+        guarded(target, Shape::of_bytes(4 * N as u32, 0), filling, LastError::locate(), |exit| eax = exit.eax)
+    };
     guarded.map(|guarded| (eax, guarded))
 }
 

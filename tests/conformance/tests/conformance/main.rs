@@ -1,9 +1,9 @@
-//! The rules of 32-bit Windows calling conventions, as tests.
+//! The rules of 32-bit x86 calling conventions, as tests.
 //!
 //! `model` holds the model to what compilers emit, and runs on any host. `machine` holds the thunk core to compiled
-//! code, and runs on 32-bit Windows.
+//! code, and runs on 32-bit Windows and Linux.
 
-#[cfg(all(windows, target_arch = "x86"))]
+#[cfg(target_arch = "x86")]
 mod machine;
 mod model;
 

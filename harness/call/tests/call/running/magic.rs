@@ -91,7 +91,7 @@ fn an_error_is_magics_own_where_it_has_one(#[case] expression: &str, #[case] sta
 #[case("null_attributes", "its attribute string is null")]
 #[case("wild_attributes", "is 0x00000010, where it cannot be read")]
 #[case("wild_init", "in init, it crashed with an access violation")]
-#[case("too_many", "31 arguments, and Magic allows at most 30")]
+#[case("too_many", "31 arguments, and Magic allows 30")]
 #[case("wrong_length", "has 2 letters and needs 3")]
 #[case("unknown_letter", "letter 'Q' is unknown")]
 fn a_malformed_record_is_named(#[case] mock: &str, #[case] expected: &str) {

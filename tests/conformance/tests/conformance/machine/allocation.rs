@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use callconv_thunk::argument;
 use windows_sys::Win32::System::Threading::GetCurrentThreadId;
 
-use super::rig::{give, rigs};
+use super::caller::{give, callers};
 
 /// Counts for one thread, since other tests run meanwhile. A thread-local would itself allocate on the gnu target.
 struct Counting {
@@ -50,7 +50,7 @@ fn allocations(work: impl FnOnce()) -> u32 {
 fn neither_end_of_a_call_allocates() {
     assert_eq!(allocations(|| drop(std::hint::black_box(Box::new(1)))), 1);
     let zeros = [0_u32; 2000];
-    for rig in rigs() {
+    for caller in callers() {
         for declaration in [
             "int __stdcall f(int, int)",
             "double __fastcall f(char, Mixed)",
@@ -58,8 +58,8 @@ fn neither_end_of_a_call_allocates() {
             "struct __declspec(align(16)) A { int a; }; __m128 f(A, __m128)",
             "struct Large { int a[2000]; }; int f(int, Large)",
         ] {
-            let callback = rig.callback(declaration, |call| give(call, call.argument(1)));
-            let (function, mut result) = (rig.function_at(callback.address(), declaration), [0_u32; 4]);
+            let callback = caller.callback(declaration, |call| give(call, call.argument(1)));
+            let (function, mut result) = (caller.function_at(callback.address(), declaration), [0_u32; 4]);
             // SAFETY: the zeros are enough for any of the arguments, and `result` for any of the results.
             let call = || _ = unsafe { function.call_into(&[argument(&zeros); 2], (&raw mut result).cast()) };
             assert_eq!(allocations(call), 0, "{declaration}");

@@ -5,7 +5,7 @@ use callconv_thunk::raw::{Entry, Probe};
 use callconv_thunk::{Address, Plan, PlanError};
 use rstest::rstest;
 
-use super::rig::{Function, Rig, get, give, rigs};
+use super::caller::{Function, Caller, get, give, callers};
 
 #[repr(C)]
 struct Mixed(i8, i32, f64);
@@ -36,14 +36,14 @@ fn in_each_convention(
     #[case] check: fn(Function),
     #[values("cdecl", "stdcall", "fastcall")] convention: &str,
 ) {
-    rigs().for_each(|rig| check(rig.function(&format!("{result} __{convention} {convention}_{declarator}"))));
+    callers().for_each(|caller| check(caller.function(&format!("{result} __{convention} {convention}_{declarator}"))));
 }
 
 #[test]
 fn variadic_arguments_are_promoted() {
-    for rig in rigs() {
+    for caller in callers() {
         let passing = "signed char a, float b, long long c, unsigned short d, double e";
-        let sum = rig.function(&format!("double sum_variadic(const char *, ... /* passing: {passing} */)"));
+        let sum = caller.function(&format!("double sum_variadic(const char *, ... /* passing: {passing} */)"));
         let kinds = c"idlid".as_ptr();
         assert_eq!(sum.call::<f64>(&[&kinds, &-1_i8, &0.5_f32, &(20_i64 << 32), &40_000_u16, &0.25]), 40_019.75);
     }
@@ -52,29 +52,29 @@ fn variadic_arguments_are_promoted() {
 /// A new object of `classes.cpp`: its table of virtual functions, and one member.
 type Object = [usize; 2];
 
-fn method(rig: Rig, object: *const Object, index: usize, declaration: &str) -> Function {
+fn method(caller: Caller, object: *const Object, index: usize, declaration: &str) -> Function {
     // SAFETY: the object is constructed, and both classes have two virtual functions.
     let address = unsafe { ((*object)[0] as *const Address).add(index).read() };
-    rig.function_at(address, &format!("struct K {{ {declaration}; }}"))
+    caller.function_at(address, &format!("struct K {{ {declaration}; }}"))
 }
 
 #[test]
 fn methods_get_this_and_return_structs() {
-    for rig in rigs() {
+    for caller in callers() {
         let this = &raw mut *Box::leak(Box::<Object>::default());
-        rig.function("void make_counter(void *, int)").call::<()>(&[&this, &100]);
-        assert_eq!(method(rig, this, 0, "int add(int, int)").call::<i32>(&[&this, &2, &3]), 123);
-        assert_eq!(method(rig, this, 1, "Pair span(int)").call::<[i32; 2]>(&[&this, &7]), [123, 130]);
+        caller.function("void make_counter(void *, int)").call::<()>(&[&this, &100]);
+        assert_eq!(method(caller, this, 0, "int add(int, int)").call::<i32>(&[&this, &2, &3]), 123);
+        assert_eq!(method(caller, this, 1, "Pair span(int)").call::<[i32; 2]>(&[&this, &7]), [123, 130]);
     }
 }
 
 #[test]
 fn com_methods_get_this_and_return_structs() {
-    for rig in rigs() {
+    for caller in callers() {
         let this = &raw mut *Box::leak(Box::<Object>::default());
-        rig.function("void make_shape(void *)").call::<()>(&[&this]);
-        assert_eq!(method(rig, this, 0, "int __stdcall AddRef()").call::<i32>(&[&this]), 2);
-        let scale = method(rig, this, 1, "Point __stdcall Scale(float)");
+        caller.function("void make_shape(void *)").call::<()>(&[&this]);
+        assert_eq!(method(caller, this, 0, "int __stdcall AddRef()").call::<i32>(&[&this]), 2);
+        let scale = method(caller, this, 1, "Point __stdcall Scale(float)");
         assert_eq!(scale.call::<[f32; 2]>(&[&this, &1.5_f32]), [3.0, 1.5]);
     }
 }
@@ -84,8 +84,8 @@ fn com_methods_get_this_and_return_structs() {
 #[case::pieces("int f(char, double)", &[&1_i8 as _, &2.0 as _])]
 fn the_stack_is_aligned_to_16(#[case] declaration: &str, #[case] arguments: &[&dyn std::any::Any]) {
     let probe = Probe::new(|mut entry: Entry<'_>| entry.exit().eax = (entry.esp() as u32 + 4) % 16).unwrap();
-    for rig in rigs() {
-        assert_eq!(rig.function_at(probe.address(), declaration).call::<u32>(arguments), 0);
+    for caller in callers() {
+        assert_eq!(caller.function_at(probe.address(), declaration).call::<u32>(arguments), 0);
     }
 }
 
@@ -95,9 +95,9 @@ fn the_stack_is_aligned_to_16(#[case] declaration: &str, #[case] arguments: &[&d
 #[case::a_signed_short("short", &-2_i16, -2)]
 #[case::an_unsigned_short("unsigned short", &65_534_u16, 65_534)]
 fn narrow_arguments_fill_their_word(#[case] ty: &str, #[case] value: &dyn std::any::Any, #[case] word: i32) {
-    for rig in rigs() {
-        let takes_ints = rig.function("int __fastcall fastcall_ints(int, int, int)").address;
-        let function = rig.function_at(takes_ints, &format!("int __fastcall f({ty}, {ty}, {ty})"));
+    for caller in callers() {
+        let takes_ints = caller.function("int __fastcall fastcall_ints(int, int, int)").address;
+        let function = caller.function_at(takes_ints, &format!("int __fastcall f({ty}, {ty}, {ty})"));
         assert_eq!(function.call::<i32>(&[value; 3]), 111 * word);
     }
 }
@@ -106,11 +106,11 @@ fn narrow_arguments_fill_their_word(#[case] ty: &str, #[case] value: &dyn std::a
 fn each_of_a_thousand_narrow_arguments_is_extended() {
     let declaration = format!("int __stdcall f({})", ["signed char, unsigned short"; 500].join(", "));
     let arguments = [&-1_i8 as &dyn std::any::Any, &0x8000_u16].repeat(500);
-    for rig in rigs() {
+    for caller in callers() {
         // Each argument is read as the whole word that holds it.
         let sum =
-            rig.callback(&declaration, |call| give(call, (0..1000).map(|index| get::<i32>(call, index)).sum::<i32>()));
-        assert_eq!(rig.function_at(sum.address(), &declaration).call::<i32>(&arguments), 500 * 0x7FFF);
+            caller.callback(&declaration, |call| give(call, (0..1000).map(|index| get::<i32>(call, index)).sum::<i32>()));
+        assert_eq!(caller.function_at(sum.address(), &declaration).call::<i32>(&arguments), 500 * 0x7FFF);
     }
 }
 

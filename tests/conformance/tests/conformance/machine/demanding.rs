@@ -1,27 +1,25 @@
 //! Callees that conform, but need more of their caller than a plain return.
 
-use std::ptr;
-
 use callconv_thunk::{Address, argument};
+use region::Protection;
 use rstest::rstest;
-use windows_sys::Win32::System::Memory::{MEM_COMMIT, MEM_RESERVE, PAGE_READWRITE, VirtualAlloc};
 
-use super::rig::rigs;
+use super::caller::callers;
 
 #[test]
 fn a_callee_handles_its_own_exception() {
-    rigs().for_each(|rig| assert_eq!(rig.function("int handles_its_own_exception(void)").call::<i32>(&[]), 42));
+    callers().for_each(|caller| assert_eq!(caller.function("int handles_its_own_exception(void)").call::<i32>(&[]), 42));
 }
 
 #[test]
 fn a_callee_may_use_a_great_deal_of_stack() {
-    rigs().for_each(|rig| assert_eq!(rig.function("int uses_stack(int)").call::<i32>(&[&700]), 700));
+    callers().for_each(|caller| assert_eq!(caller.function("int uses_stack(int)").call::<i32>(&[&700]), 700));
 }
 
 #[test]
 fn the_last_error_is_the_one_that_the_callee_left() {
-    for (code, rig) in (1000_u32..).zip(rigs()) {
-        assert_eq!(rig.function("void sets_last_error(int)").call_for_error(&[&code]), ((), code));
+    for (code, caller) in (1000_u32..).zip(callers()) {
+        assert_eq!(caller.function("void sets_last_error(int)").call_for_error(&[&code]), ((), code));
     }
 }
 
@@ -40,8 +38,8 @@ extern "stdcall" fn ends<const N: usize>(words: Words<N>, last: u32) -> u32 {
 fn a_large_argument_arrives_whole(#[case] count: usize, #[case] callee: Address) {
     let mut words = vec![0_u32; count];
     (words[0], words[count - 1]) = (1, 2);
-    for rig in rigs() {
-        let function = rig.function_at(callee, &format!("struct W {{ int a[{count}]; }}; int __stdcall f(W, int)"));
+    for caller in callers() {
+        let function = caller.function_at(callee, &format!("struct W {{ int a[{count}]; }}; int __stdcall f(W, int)"));
         let call = || {
             let mut result = 0_u32;
             // SAFETY: the values and the result are the declaration's.
@@ -54,29 +52,28 @@ fn a_large_argument_arrives_whole(#[case] count: usize, #[case] callee: Address)
 
 /// The end of a page, after which memory cannot be touched.
 fn end_of_memory() -> *mut u8 {
-    // SAFETY: the first page of a new reservation is committed, and never freed.
+    let page: *mut u8 = Box::leak(Box::new(region::alloc(8192, Protection::NONE).unwrap())).as_mut_ptr();
+    // SAFETY: the memory is new, and never freed.
     unsafe {
-        let reserved = VirtualAlloc(ptr::null(), 8192, MEM_RESERVE, PAGE_READWRITE);
-        let page = VirtualAlloc(reserved, 4096, MEM_COMMIT, PAGE_READWRITE);
-        assert!(!page.is_null());
-        page.cast::<u8>().add(4096)
+        region::protect(page, 4096, Protection::READ_WRITE).unwrap();
+        page.add(4096)
     }
 }
 
 #[test]
 fn no_byte_past_an_argument_or_a_result_is_touched() {
     let (argument_end, result_end) = (end_of_memory(), end_of_memory());
-    for (rig, size) in rigs().flat_map(|rig| (1..=40).map(move |size| (rig, size))) {
+    for (caller, size) in callers().flat_map(|caller| (1..=40).map(move |size| (caller, size))) {
         let declaration = format!("struct B {{ char a[{size}]; }}; B __stdcall f(B)");
         // SAFETY: the argument and the result both have this size.
-        let echo = rig.callback(&declaration, |call| unsafe { call.result().copy_from(call.argument(0), size) });
+        let echo = caller.callback(&declaration, |call| unsafe { call.result().copy_from(call.argument(0), size) });
         // SAFETY: each page has room.
         let [value, result] = [argument_end, result_end].map(|end| unsafe { end.sub(size) });
         let bytes: Vec<u8> = (1..=size as u8).collect();
         // SAFETY: as above.
         unsafe {
             value.copy_from(bytes.as_ptr(), size);
-            rig.function_at(echo.address(), &declaration).call_into(&[value], result);
+            caller.function_at(echo.address(), &declaration).call_into(&[value], result);
             assert_eq!(std::slice::from_raw_parts(result, size), bytes);
         }
     }

@@ -8,11 +8,12 @@ use std::sync::{Mutex, PoisonError};
 use callconv_abi::{Convention, Dialect, Leaf, Signature, Type};
 use callconv_cases::{Case, Direction, cases_among};
 use callconv_fixtures::{SIGNATURES, SIGNATURES_PER_DLL, corpus, dialects, generated_dll};
+use callconv_thunk::system::PLATFORM;
 use callconv_thunk::{Address, Callback, Plan};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, FileFailurePersistence};
 
-use super::rig::{Rig, fixture};
+use super::caller::{Caller, fixture};
 use crate::seeded;
 
 /// Enough to draw nearly every compiled signature several times.
@@ -24,16 +25,16 @@ static SLOTS: Mutex<()> = Mutex::new(());
 /// The compiled code for one signature.
 #[derive(Clone, Copy)]
 struct Compiled {
-    rig: Rig,
+    caller: Caller,
     number: u64,
 }
 
 impl Compiled {
     fn callee(self, signature: &Signature) -> Address {
-        let Self { rig, number } = self;
-        match rig.library.export(&format!("g{number}")) {
-            Ok(getter) => rig.function_at(getter, "void *f(void)").call(&[]),
-            Err(_) => rig.library.find(&format!("f{number}"), signature, rig.dialect).unwrap(),
+        let Self { caller, number } = self;
+        match caller.library.export(&format!("g{number}")) {
+            Ok(getter) => caller.function_at(getter, "void *f(void)").call(&[]),
+            Err(_) => caller.library.find(&format!("f{number}"), signature, caller.dialect).unwrap(),
         }
     }
 }
@@ -42,10 +43,10 @@ impl Compiled {
 fn compiled_signatures(dialect: Dialect) -> HashMap<Signature, Compiled> {
     let (mut all, mut left_out) = (HashMap::new(), 0);
     for first in (0..SIGNATURES).step_by(SIGNATURES_PER_DLL as usize) {
-        let rig = Rig { dialect, guarded: true, library: fixture(&generated_dll(dialect, first)) };
+        let caller = Caller { dialect, guarded: true, library: fixture(&generated_dll(dialect, first)) };
         for number in first..first + SIGNATURES_PER_DLL {
-            match rig.library.export(&format!("c{number}")) {
-                Ok(_) => _ = all.insert(corpus(dialect).signature(number), Compiled { rig, number }),
+            match caller.library.export(&format!("c{number}")) {
+                Ok(_) => _ = all.insert(corpus(dialect).signature(number), Compiled { caller, number }),
                 Err(_) => left_out += 1,
             }
         }
@@ -57,7 +58,7 @@ fn compiled_signatures(dialect: Dialect) -> HashMap<Signature, Compiled> {
 
 /// Runs `check` on random cases in each dialect, among the signatures that `is_fit` takes.
 fn for_all(direction: Direction, is_fit: impl Fn(&Signature) -> bool, check: impl Fn(Compiled, &Case)) {
-    for dialect in dialects() {
+    for dialect in dialects(PLATFORM) {
         let compiled = compiled_signatures(dialect);
         let signatures = (0..SIGNATURES).map(|number| corpus(dialect).signature(number));
         let signatures = signatures.filter(|it| compiled.contains_key(it) && is_fit(it));
@@ -93,7 +94,8 @@ fn fields(leaves: &[(usize, Leaf)], images: &[Vec<u8>]) -> Vec<Slot> {
 }
 
 fn mask(leaf: &Leaf) -> u128 {
-    u128::MAX >> (128 - 8 * leaf.size)
+    let declared = || Type::from(leaf.scalar).size(Dialect::Msvc);
+    u128::MAX >> (128 - 8 * leaf.bits.map_or(leaf.size, |_| declared()))
 }
 
 /// The slots without the bytes that their fields do not cover.
@@ -112,29 +114,29 @@ fn call_the_callee(compiled: Compiled, case: &Case) {
         (leaves(case, &received.signature.arguments), leaves(case, &signature.result));
     let (arguments, result) =
         (fields(&argument_leaves, &received.values), fields(&result_leaves, &[case.result().into()]));
-    let (rig, callee) = (compiled.rig, compiled.callee(signature));
+    let (caller, callee) = (compiled.caller, compiled.callee(signature));
     let _turn = SLOTS.lock().unwrap_or_else(PoisonError::into_inner);
     let pointers: Vec<_> = case.values[..signature.arguments.len()].iter().map(|value| value.as_ptr()).collect();
     let before = [inverted(&arguments), result.clone()].concat();
-    let slots = rig.library.export("slots").unwrap() as *mut Slot;
+    let slots = caller.library.export("slots").unwrap() as *mut Slot;
     let mut room = vec![0x33_u8; case.result().len() + 64];
     let start = room.as_ptr().align_offset(64);
     // SAFETY: the values are the signature's, the DLL has a slot for each field, and it is this test's turn.
     let recorded = unsafe {
         slots.copy_from(before.as_ptr(), before.len());
-        rig.with_signature(callee, signature.clone()).call_into(&pointers, room[start..].as_mut_ptr());
+        caller.with_signature(callee, signature.clone()).call_into(&pointers, room[start..].as_mut_ptr());
         trimmed(&argument_leaves, std::slice::from_raw_parts(slots, arguments.len()))
     };
     let returned = fields(&result_leaves, &[room[start..].into()]);
     assert_eq!((recorded, returned), (arguments, result), "{}", signature.prototype());
 }
 
-fn be_called(Compiled { rig, number }: Compiled, case: &Case) {
+fn be_called(Compiled { caller, number }: Compiled, case: &Case) {
     let (signature, received) = (&case.signature, case.received());
     let sizes = received.values[..signature.arguments.len()].iter().map(Vec::len);
     let arrived = Mutex::new(Vec::new());
     // SAFETY: the sizes are those of the values as they are passed.
-    let callback = Callback::new(Plan::new(signature, rig.dialect).unwrap(), |call| unsafe {
+    let callback = Callback::new(Plan::new(signature, caller.dialect).unwrap(), |call| unsafe {
         let read = |(index, size)| std::slice::from_raw_parts(call.argument(index), size).to_vec();
         *arrived.lock().unwrap() = sizes.clone().enumerate().map(read).collect();
         call.result().copy_from(case.result().as_ptr(), case.result().len());
@@ -143,7 +145,7 @@ fn be_called(Compiled { rig, number }: Compiled, case: &Case) {
     let result_leaves = leaves(case, &signature.result);
     let result = fields(&result_leaves, &[case.result().into()]);
     let mut slots = [fields(&leaves(case, &signature.arguments), &case.values), inverted(&result)].concat();
-    let caller = rig.function_at(rig.library.export(&format!("c{number}")).unwrap(), "void f(void *, void *)");
+    let caller = caller.function_at(caller.library.export(&format!("c{number}")).unwrap(), "void f(void *, void *)");
     caller.call::<()>(&[&callback.address(), &slots.as_mut_ptr()]);
     let argument_leaves = leaves(case, &received.signature.arguments);
     assert_eq!(
@@ -182,7 +184,7 @@ fn compiled_callees_get_their_arguments_give_their_results_and_leave_esp_right()
         |compiled, case| {
             // The guard goes first, since it survives a crash.
             call_the_callee(compiled, case);
-            call_the_callee(Compiled { rig: Rig { guarded: false, ..compiled.rig }, ..compiled }, case);
+            call_the_callee(Compiled { caller: Caller { guarded: false, ..compiled.caller }, ..compiled }, case);
         },
     );
 }

@@ -7,7 +7,7 @@ use windows_sys::Win32::System::Memory::{
     VirtualQuery,
 };
 
-use super::rig::rigs;
+use super::caller::callers;
 
 fn region_at(address: usize) -> Option<MEMORY_BASIC_INFORMATION> {
     let mut region = MEMORY_BASIC_INFORMATION::default();
@@ -17,7 +17,7 @@ fn region_at(address: usize) -> Option<MEMORY_BASIC_INFORMATION> {
 
 #[test]
 fn no_page_of_a_callback_is_writable_and_executable() {
-    let callback = rigs().next().unwrap().callback("void f(void)", |_| ());
+    let callback = callers().next().unwrap().callback("void f(void)", |_| ());
     let code = region_at(callback.address()).unwrap();
     assert_eq!(code.Protect, PAGE_EXECUTE_READ);
     let next = |region: &MEMORY_BASIC_INFORMATION| region_at(region.BaseAddress as usize + region.RegionSize);
@@ -47,5 +47,5 @@ fn the_safeseh_table_lists_the_handler_of_the_guard() {
         assert_ne!(table, 0, "the image was linked without /SAFESEH");
         (base, std::slice::from_raw_parts(table as *const usize, count))
     };
-    assert!(handlers.contains(&(callconv_thunk::raw::handler_address() - base)));
+    assert!(handlers.contains(&(callconv_thunk::system::handler_address() - base)));
 }

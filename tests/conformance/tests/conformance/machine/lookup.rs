@@ -1,13 +1,14 @@
 //! Finding exports.
 
 use callconv_abi::Dialect::{self, Gnu, Msvc};
+use callconv_cases::fixtures;
 use callconv_thunk::{Library, LookupError};
 use rstest::rstest;
 
-use super::rig::{Rig, fixture, guarded_rigs};
+use super::caller::{Caller, fixture, guarded_callers};
 
-fn names(rig: Rig) -> Rig {
-    Rig { library: fixture(&format!("names_{}.dll", rig.dialect)), ..rig }
+fn names(caller: Caller) -> Caller {
+    Caller { library: fixture(&fixtures::library("names", caller.dialect)), ..caller }
 }
 
 #[rstest]
@@ -22,11 +23,11 @@ fn a_name_is_found_in_its_form(
     #[case] export: &str,
     #[case] result: i32,
 ) {
-    for rig in guarded_rigs().filter(|rig| dialects.contains(&rig.dialect)).map(names) {
+    for caller in guarded_callers().filter(|caller| dialects.contains(&caller.dialect)).map(names) {
         // The linker that built a DLL need not be that of the dialect in which it is called.
-        for dialect in Dialect::ALL {
-            let function = Rig { dialect, ..rig }.function(declaration);
-            assert_eq!(function.address, rig.library.export(export).unwrap());
+        for dialect in [Gnu, Msvc] {
+            let function = Caller { dialect, ..caller }.function(declaration);
+            assert_eq!(function.address, caller.library.export(export).unwrap());
             assert_eq!(function.call::<i32>(&[&10, &20]), result);
         }
     }
@@ -34,7 +35,7 @@ fn a_name_is_found_in_its_form(
 
 #[test]
 fn exactly_one_ordinal_leads_to_an_export() {
-    for Rig { library, .. } in guarded_rigs().map(names) {
+    for Caller { library, .. } in guarded_callers().map(names) {
         let wanted = library.export("cdecl_any").unwrap();
         assert_eq!((1..200).filter(|ordinal| library.ordinal(*ordinal).ok() == Some(wanted)).count(), 1);
         assert_eq!(library.ordinal(9999).unwrap_err().to_string(), "the DLL does not export ordinal 9999");
@@ -43,8 +44,8 @@ fn exactly_one_ordinal_leads_to_an_export() {
 
 #[test]
 fn a_wrong_count_of_bytes_finds_nothing_and_says_what_was_tried() {
-    for rig in guarded_rigs().map(names) {
-        let error = rig.library.find("stdcall_8", &rig.signature("int __stdcall f(int)"), rig.dialect).unwrap_err();
+    for caller in guarded_callers().map(names) {
+        let error = caller.library.find("stdcall_8", &caller.signature("int __stdcall f(int)"), caller.dialect).unwrap_err();
         assert_eq!(error.to_string(), "the DLL does not export stdcall_8 or stdcall_8@4 or _stdcall_8@4");
     }
 }

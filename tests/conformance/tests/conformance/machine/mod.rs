@@ -2,13 +2,19 @@
 
 mod allocation;
 mod callbacks;
+mod caller;
 mod calls;
 mod demanding;
 mod faulty;
 mod generated;
+#[cfg(windows)]
 mod image;
+#[cfg(target_os = "linux")]
+mod linux;
+#[cfg(windows)]
 mod lookup;
+#[cfg(windows)]
 mod magic;
-mod rig;
 mod state;
-mod system;
+#[cfg(windows)]
+mod windows;

@@ -16,15 +16,14 @@ struct State {
 #[inline(always)]
 fn state() -> State {
     let (mut x87, mut mxcsr) = ([0_u32; 7], 0_u32);
-    let (flags, first_handler): (u32, u32);
+    let flags: u32;
     // SAFETY: it writes only the two locals. `fnstenv` masks every exception, which `fldenv` undoes.
     unsafe {
         asm!(
-            "fnstenv [{x87}]", "fldenv [{x87}]", "stmxcsr [{mxcsr}]", "pushfd", "pop {flags}", "mov {handler}, fs:[0]",
+            "fnstenv [{x87}]", "fldenv [{x87}]", "stmxcsr [{mxcsr}]", "pushfd", "pop {flags}",
             x87 = in(reg) &raw mut x87,
             mxcsr = in(reg) &raw mut mxcsr,
             flags = lateout(reg) flags,
-            handler = lateout(reg) first_handler,
         );
     }
     State {
@@ -33,8 +32,19 @@ fn state() -> State {
         x87_top: x87[1] >> 11 & 7,
         x87_tags: x87[2] as u16,
         mxcsr_control: mxcsr & !0x3F,
-        first_handler,
+        first_handler: first_handler(),
     }
+}
+
+/// Only Windows chains its exception handlers.
+#[inline(always)]
+fn first_handler() -> u32 {
+    let mut handler = 0;
+    if cfg!(windows) {
+        // SAFETY: every thread there has this word.
+        unsafe { asm!("mov {}, fs:[0]", out(reg) handler) };
+    }
+    handler
 }
 
 /// Calls `run(context)` with known values in the four saved registers, and gives 0 if they come back.
@@ -45,6 +55,7 @@ unsafe extern "fastcall" fn changed_bits(context: *mut (), run: extern "fastcall
         "push esi",
         "push edi",
         "push ebp",
+        "sub esp, 12",
         "mov ebx, 1",
         "mov esi, 2",
         "mov edi, 3",
@@ -57,6 +68,7 @@ unsafe extern "fastcall" fn changed_bits(context: *mut (), run: extern "fastcall
         "or eax, esi",
         "or eax, edi",
         "or eax, ebp",
+        "add esp, 12",
         "pop ebp",
         "pop edi",
         "pop esi",

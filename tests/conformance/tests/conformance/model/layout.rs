@@ -22,5 +22,14 @@ use super::signature;
 fn in_a_struct(#[case] definition: &str, #[case] expected: [(u32, u32); 2]) {
     let ty = signature(&format!("{definition} struct T f(void)")).result.unwrap();
     let last_offset = |dialect| *ty.as_record().unwrap().offsets(dialect).last().unwrap();
-    assert_eq!(Dialect::ALL.map(|dialect| (ty.size(dialect), last_offset(dialect))), expected);
+    assert_eq!([Dialect::Gnu, Dialect::Msvc].map(|dialect| (ty.size(dialect), last_offset(dialect))), expected);
+}
+
+#[rstest]
+#[case::a_double_is_4_aligned("struct T { char a; double b; };", 12)]
+#[case::a_long_long_is_4_aligned("struct T { char a; long long b; };", 12)]
+#[case::bitfields_of_different_types_share_bytes("struct T { char a : 3; int b : 5; };", 4)]
+#[case::packed_bitfields_take_only_their_bits("#pragma pack(1)\nstruct T { char a : 3; int b : 5; };", 1)]
+fn in_a_sysv_struct(#[case] definition: &str, #[case] size: u32) {
+    assert_eq!(signature(&format!("{definition} struct T f(void)")).result.unwrap().size(Dialect::Sysv), size);
 }

@@ -1,5 +1,5 @@
-//! The expected values in these tables were read from the output of MinGW gcc 12, for the gnu dialect, and of
-//! clang 19 for `i686-pc-windows-msvc`. They are never computed.
+//! The expected values in these tables were read from the output of MinGW gcc 12, for the gnu dialect, of
+//! clang 19 for `i686-pc-windows-msvc`, and of gcc 12 for 32-bit Linux. They are never computed.
 
 mod decoration;
 mod layout;

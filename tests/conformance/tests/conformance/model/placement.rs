@@ -15,7 +15,7 @@ fn placed(declarations: &str, dialect: Dialect) -> String {
     let arguments = placement.arguments.iter().map(|location| match *location {
         Location::Value(at) => slot(at),
         Location::Pointer(at) => format!("&{}", slot(at)),
-        Location::Xmm { .. } => location.to_string(),
+        Location::Xmm { .. } | Location::Registers { .. } => location.to_string(),
     });
     let result = match placement.result {
         Return::Void => String::new(),
@@ -47,7 +47,7 @@ fn placed(declarations: &str, dialect: Dialect) -> String {
 #[case::variadic_fastcall_is_cdecl("void __fastcall f(void *, int, ...)", "s0, s4; ret 0")]
 #[case::a_vector_goes_in_xmm0("void __stdcall f(int, __m128, int)", "s0, XMM0, s4; ret 8")]
 fn in_both_dialects(#[case] declarations: &str, #[case] expected: &str) {
-    assert_eq!(Dialect::ALL.map(|dialect| placed(declarations, dialect)), [expected; 2]);
+    assert_eq!([Dialect::Gnu, Dialect::Msvc].map(|dialect| placed(declarations, dialect)), [expected; 2]);
 }
 
 #[rstest]
@@ -80,7 +80,7 @@ fn in_both_dialects(#[case] declarations: &str, #[case] expected: &str) {
 fn as_a_result(#[case] ty: &str, #[case] expected: &str) {
     let declarations = format!("typedef {ty} T; T f(void)");
     let expected = format!(" -> {expected}; ret 0");
-    assert_eq!(Dialect::ALL.map(|dialect| placed(&declarations, dialect)), [expected.as_str(); 2]);
+    assert_eq!([Dialect::Gnu, Dialect::Msvc].map(|dialect| placed(&declarations, dialect)), [expected.as_str(); 2]);
 }
 
 #[rstest]
@@ -238,4 +238,16 @@ fn in_vectorcall(#[case] declarations: &str, #[case] expected: &str) {
 #[case::vectorcall_with_a_mixed_struct("struct T { int a; float b; }; void __vectorcall f(T, int, int)")]
 fn nothing_is_promised_for(#[case] declarations: &str, #[values(Dialect::Gnu, Dialect::Msvc)] dialect: Dialect) {
     assert!(signature(declarations).unpromised(dialect).is_some());
+}
+
+#[rstest]
+#[case::every_struct_comes_back_through_memory("S4 f(int)", "s4 -> mem(s0); ret 4")]
+#[case::a_struct_of_one_float_does_too("SF f(void)", " -> mem(s0); ret 4")]
+#[case::variadic_cdecl_pops_the_hidden_pointer("S12 f(int, ...)", "s4 -> mem(s0); ret 4")]
+#[case::regparm_starts_with_eax("void __attribute__((regparm(3))) f(int, int, int, int)", "EAX, EDX, ECX, s0; ret 0")]
+#[case::regparm_has_the_hidden_pointer_in_eax("S12 __attribute__((regparm(2))) f(int, int)", "EDX, s0 -> mem(EAX); ret 0")]
+#[case::regparm_passes_over_a_double("void __attribute__((regparm(1))) f(double, int)", "s0, EAX; ret 0")]
+#[case::what_does_not_fit_uses_up_the_registers("void __attribute__((regparm(2))) f(int, long long, int)", "EAX, s0, s8; ret 0")]
+fn in_sysv(#[case] declarations: &str, #[case] expected: &str) {
+    assert_eq!(placed(declarations, Dialect::Sysv), expected);
 }

@@ -14,7 +14,7 @@ fn scope(rules: Rules, features: Features) -> Scope {
 }
 
 fn any_case() -> impl Strategy<Value = Case> {
-    prop_oneof![cases(scope(Rules::Gnu, Features::all())), cases(scope(Rules::Msvc, Features::all()))]
+    prop::strategy::Union::new(Dialect::ALL.map(|dialect| cases(scope(dialect.into(), Features::all()))))
 }
 
 /// The registers and the stack words that a case's values take, each as often as it is taken.
@@ -29,6 +29,7 @@ fn places_taken(case: &Case) -> (Vec<String>, Vec<u32>) {
             Location::Value(Slot::Stack(offset)) => words.extend((offset..offset + size).step_by(4)),
             Location::Pointer(Slot::Stack(offset)) => words.push(offset),
             Location::Value(register) | Location::Pointer(register) => registers.push(register.to_string()),
+            Location::Registers { .. } => registers.extend(location.registers().map(|slot| slot.to_string())),
             Location::Xmm { first, count } => registers.extend((first..first + count).map(|n| format!("XMM{n}"))),
         }
     }
@@ -61,6 +62,7 @@ proptest! {
 #[rstest]
 #[case::gnu(scope(Rules::Gnu, Features::all()))]
 #[case::msvc(scope(Rules::Msvc, Features::all()))]
+#[case::sysv(scope(Rules::Sysv, Features::all()))]
 #[case::common(scope(Rules::Common, Features::all()))]
 #[case::without_cdecl(scope(Rules::Msvc, Feature::Thiscall | Feature::Fastcall | Feature::Union | Feature::Float))]
 fn shrinking_ends_and_stays_in_scope(#[case] scope: Scope, #[values(0, 2)] arguments_needed: usize) {
