@@ -61,9 +61,9 @@ fn a_bad_description_is_explained(sandbox: Sandbox, #[case] description: &str, #
 
 #[rstest]
 #[case::babble("babble", "77, which is no callconv_status")]
-#[case::decline("decline", "every case was declined (out of habit)")]
-fn a_dll_that_does_no_job_gets_no_verdict(sandbox: Sandbox, #[case] habit: &str, #[case] cause: &str) {
-    sandbox.build_adapter(around);
+#[case::decline("decline", "every case was declined (out of behaviour)")]
+fn a_dll_that_does_no_job_gets_no_verdict(sandbox: Sandbox, #[case] behaviour: &str, #[case] cause: &str) {
+    sandbox.build_adapter(behaviour);
     sandbox.run("run --ffi adapter.dll --cases 15").refuses(cause);
 }
 
@@ -90,10 +90,10 @@ fn declining_everything_cannot_be_blessed(sandbox: Sandbox) {
 #[case::wrong_version("future", "it speaks version 99")]
 #[case::answers_nonsense("babble", "fiddlesticks")]
 #[case::declines_everything("decline", "every case was declined (not today)")]
-fn a_bad_program_is_explained(sandbox: Sandbox, #[case] habit: &str, #[case] cause: &str) {
+fn a_bad_program_is_explained(sandbox: Sandbox, #[case] behaviour: &str, #[case] cause: &str) {
     sandbox.compile("program", "-o program.exe");
     // With colour on, the stream itself would let an escape sequence through.
-    let mut command = sandbox.command(&format!("run --ffi program.exe --ffi-arg {habit} --cases 15"));
+    let mut command = sandbox.command(&format!("run --ffi program.exe --ffi-arg {behaviour} --cases 15"));
     let ran = command.env("CLICOLOR_FORCE", "1").ran().refuses(cause);
     assert!(!ran.stderr.contains('\x1b'), "{:?}", ran.stderr);
 }
@@ -101,7 +101,9 @@ fn a_bad_program_is_explained(sandbox: Sandbox, #[case] habit: &str, #[case] cau
 #[rstest]
 fn a_programs_own_output_does_not_break_the_protocol(sandbox: Sandbox) {
     sandbox.compile("program", "-o program.exe");
-    let run = |habit| sandbox.json(&format!("run --ffi program.exe --ffi-arg {habit} --cases 1500")).exits(0).report();
+    let run = |behaviour| {
+        sandbox.json(&format!("run --ffi program.exe --ffi-arg {behaviour} --cases 1500")).exits(0).report()
+    };
     let (chatter, quiet) = (run("chatter"), run("quiet"));
     assert_eq!(callconv_suite::Report { inputs: quiet.inputs.clone(), ..chatter }, quiet);
 }

@@ -5,8 +5,8 @@ use rstest::rstest;
 
 use crate::sandbox::{Runnable, Sandbox, assert_holds, sandbox};
 
-fn hints_of_the_crash(sandbox: &Sandbox, habit: &str) -> String {
-    sandbox.build_adapter(around);
+fn hints_of_the_crash(sandbox: &Sandbox, behaviour: &str) -> String {
+    sandbox.build_adapter(behaviour);
     let mut command = sandbox.command("run --ffi adapter.dll --cases 20 --format json");
     let report = command.env("DESCRIPTION", "callconv 1\ndialect msvc\ncalls cdecl").ran().exits(1).report();
     let [finding] = &report.findings[..] else { panic!("{report}") };
@@ -42,8 +42,8 @@ fn a_worker_starts_with_dialogs_turned_off(sandbox: Sandbox) {
 #[rstest]
 #[case::under_the_guard("crash")]
 #[case::on_a_thread_of_its_own("crash_on_another_thread")]
-fn a_crash_has_its_module_and_offset(sandbox: Sandbox, #[case] habit: &str) {
-    assert_holds(&hints_of_the_crash(&sandbox, habit), "it crashed at adapter.dll+0x1");
+fn a_crash_has_its_module_and_offset(sandbox: Sandbox, #[case] behaviour: &str) {
+    assert_holds(&hints_of_the_crash(&sandbox, behaviour), "it crashed at adapter.dll+0x1");
 }
 
 #[rstest]

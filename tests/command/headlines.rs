@@ -1,10 +1,16 @@
 //! What the project promises, at the default settings.
 
-use callconv_abi::{Rule, RuleSet};
+use callconv_abi::{Dialect, Platform, Rule, RuleSet};
 use callconv_suite::report::Conformance;
 use rstest::rstest;
 
 use crate::sandbox::{Sandbox, sandbox};
+
+fn rules_of_windows() -> impl Iterator<Item = Rule> {
+    RuleSet::all()
+        .iter()
+        .filter(|rule| Dialect::all_on(Platform::Windows).any(|dialect| rule.ruling(dialect).is_some()))
+}
 
 #[rstest]
 #[cfg_attr(not(has_gcc_and_clang), ignore = "it needs fixtures by MinGW and by clang")]
@@ -12,7 +18,7 @@ fn the_default_run_passes_thousands_of_signatures_both_ways(sandbox: Sandbox) {
     let report = sandbox.json("run").exits(0).report();
     assert!(report.signatures >= 4000, "{report}");
     assert!(report.callback_calls >= 100_000 && report.calls - report.callback_calls >= 100_000, "{report}");
-    assert_eq!(report.rules.iter().filter(|rule| rule.result == Conformance::Kept).count(), RuleSet::all().len());
+    assert_eq!(report.rules.iter().filter(|rule| rule.result == Conformance::Kept).count(), rules_of_windows().count());
 }
 
 #[rstest]
@@ -23,7 +29,7 @@ fn selftest_catches_everything(sandbox: Sandbox) {
     assert!(faults.iter().all(|fault| fault["caught"] == true));
     assert!(faults.iter().filter(|fault| fault["kind"] == "ffi").count() >= 30);
     let is_broken = |rule: Rule| faults.iter().any(|fault| fault["rule"] == rule.name());
-    assert!(RuleSet::all().iter().all(is_broken));
+    assert!(rules_of_windows().all(is_broken));
 }
 
 #[rstest]

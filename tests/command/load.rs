@@ -1,6 +1,7 @@
 //! An adapter at its worst, or a busy machine, still gives a true report.
 
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use callconv_abi::Check;
 use callconv_suite::Direction;
@@ -16,8 +17,8 @@ use crate::sandbox::{DOUBLE_FAULT, DOUBLE_ID, Ran, Runnable, Sandbox, ids, sandb
 #[case::spin("spin", Check::Hang)]
 #[case::block("block", Check::Hang)]
 #[case::flood_for_ever("flood_for_ever", Check::Hang)]
-fn failing_on_every_call_is_one_finding(sandbox: Sandbox, #[case] habit: &str, #[case] check: Check) {
-    sandbox.build_adapter(around);
+fn failing_on_every_call_is_one_finding(sandbox: Sandbox, #[case] behaviour: &str, #[case] check: Check) {
+    sandbox.build_adapter(behaviour);
     let mut command = sandbox.command("run --ffi adapter.dll --cases 3000 --timeout 200ms --format json");
     let report = command.env("DESCRIPTION", "callconv 1\ndialect msvc\ncalls cdecl stdcall").ran().exits(1).report();
     let findings: Vec<_> = report.findings.iter().map(|finding| (finding.check, finding.direction)).collect();

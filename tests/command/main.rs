@@ -11,12 +11,16 @@ mod containment;
 #[cfg(unix)]
 mod files;
 mod gate;
+mod header;
 mod headlines;
 #[cfg(unix)]
 mod installation;
 #[cfg(unix)]
 mod libffi;
+#[cfg(has_linux)]
+mod linux;
 mod load;
+mod modules;
 mod processes;
 #[cfg(unix)]
 mod real_ffis;

@@ -25,7 +25,7 @@ impl Background {
         Self(Some(command.spawn().unwrap()))
     }
 
-    /// Starts it, and waits until a worker is in the call that the `hold` habit holds up.
+    /// Starts it, and waits until a worker is in the call that the `hold` behaviour holds up.
     pub fn start_held(sandbox: &Sandbox, arguments: &str) -> Self {
         sandbox.write("hold", "");
         let background = Self::start(sandbox, arguments);

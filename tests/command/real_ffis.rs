@@ -20,6 +20,8 @@ const ODD_RESULT: LiveFault = (Direction::Call, "struct S { char a, b, c; }; str
 #[rstest]
 #[case::libffi_gnu("libffi", Dialect::Gnu, &[FASTCALL_POP, THISCALL_POP, FASTCALL_STRUCT, FLOAT_RESULT], &[CleanupRegisterConventions, FastcallStruct, ResultFloatStruct, ResultOddMember])]
 #[case::libffi_msvc("libffi", Dialect::Msvc, &[FASTCALL_POP, THISCALL_POP, FASTCALL_STRUCT, FASTCALL_RESULT], &[CleanupRegisterConventions, FastcallStruct, FastcallInt64, FastcallHiddenPointer])]
+#[cfg_attr(has_linux, case::libffi_sysv("libffi", Dialect::Sysv, &[THISCALL_POP, FASTCALL_STRUCT], &[CleanupRegisterConventions, FastcallStruct]))]
+#[cfg_attr(has_linux, case::luajit_sysv("luajit", Dialect::Sysv, &[FASTCALL_STRUCT], &[FastcallStruct, ResultAlignedRoom, LayoutBitfields]))]
 #[case::luajit_gnu("luajit", Dialect::Gnu, &[ODD_RESULT, FASTCALL_STRUCT], &[FastcallStruct, FastcallInt64, FastcallHiddenPointer, ThiscallFreeResult, ResultFloatStruct, ResultOddSize, ResultOddMember, ResultAlignedRoom, NameStdcall, LayoutBitfields])]
 #[case::luajit_msvc("luajit", Dialect::Msvc, &[ODD_RESULT, FASTCALL_STRUCT], &[FastcallStruct, ArgumentOverAligned, ResultOddSize, ResultAlignedRoom, LayoutBitfields, LayoutUnionBitfield])]
 fn the_live_faults_of_real_ffis_are_found_shrunk_and_confirmed(

@@ -115,8 +115,9 @@ impl Sandbox {
 
     /// Builds `adapters/NAME.c` with MinGW, or else with cl. The flags are gcc's.
     pub fn compile(&self, name: &str, flags: &str) {
-        static COMPILER: LazyLock<Compiler> =
-            LazyLock::new(|| ["gcc", "cl"].iter().find_map(|it| Compiler::from_spec(it, Platform::Windows).ok()).unwrap());
+        static COMPILER: LazyLock<Compiler> = LazyLock::new(|| {
+            ["gcc", "cl"].iter().find_map(|it| Compiler::from_spec(it, Platform::Windows).ok()).unwrap()
+        });
         let is_cl = COMPILER.toolchain.is_like_cl();
         let flags = match is_cl {
             true => flags.replace("-shared", "-LD").replace("-o ", "-Fe").replace(" plain.dll", " plain.lib"),
@@ -129,9 +130,9 @@ impl Sandbox {
         COMPILER.run(&mut command).unwrap();
     }
 
-    /// Builds `adapter.dll`, with one of the habits of `adapters/forwarding.c`.
-    pub fn build_adapter(&self, habit: &str) {
-        self.compile("forwarding", &format!("-shared -DHABIT={habit} -o adapter.dll"));
+    /// Builds `adapter.dll`, with one of the behaviours of `adapters/forwarding.c`.
+    pub fn build_adapter(&self, behaviour: &str) {
+        self.compile("forwarding", &format!("-shared -DBEHAVIOUR={behaviour} -o adapter.dll"));
     }
 
     /// `ci/validate`. It works in the user's own cache, which holds what `ci/setup` installed and the built FFIs.

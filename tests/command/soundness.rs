@@ -120,7 +120,7 @@ fn a_decline_is_red_until_it_is_blessed(sandbox: Sandbox) {
     let findings = gate_calls(&sandbox, CALLS, "").exits(1).report().findings;
     assert_eq!((findings[0].check, findings[0].prototype.as_str()), (Check::Capability, "void __cdecl f(double a)"));
     gate_calls(&sandbox, CALLS, "--bless").exits(0);
-    assert_holds(&sandbox.read("known.toml"), "out of habit");
+    assert_holds(&sandbox.read("known.toml"), "out of behaviour");
     gate_calls(&sandbox, CALLS, "--seed 2").exits(0);
     sandbox.build_adapter("none");
     gate_calls(&sandbox, CALLS, "").exits(0);
@@ -144,10 +144,10 @@ fn a_known_leak_excuses_no_greater_one(sandbox: Sandbox) {
 #[case::spare("use_spare_bytes", "spare")]
 fn an_adapter_that_needs_more_room_is_told_which_word_to_add(
     sandbox: Sandbox,
-    #[case] habit: &str,
+    #[case] behaviour: &str,
     #[case] word: &str,
 ) {
-    sandbox.build_adapter(around);
+    sandbox.build_adapter(behaviour);
     let run = |more: &str| {
         let mut command = sandbox.command("run --ffi adapter.dll --cases 1000");
         command.env("DESCRIPTION", format!("callconv 1\ncalls cdecl\n{more}")).ran()

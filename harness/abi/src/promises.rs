@@ -1,6 +1,6 @@
 //! How far the model can be trusted for a signature.
 
-use crate::{Answer, Convention, Dialect, Leaf, Platform, RecordKind, Scalar, Signature, Type};
+use crate::{Answer, Convention, Dialect, Leaf, RecordKind, Scalar, Signature, Type};
 
 impl Signature {
     /// Why the dialect makes no promise about this signature, if it makes none. Its placement is then a guess.
@@ -32,13 +32,6 @@ impl Signature {
             }
             _ => None,
         }
-    }
-
-    /// Whether gnu and msvc both promise it, lay its types out alike and place them alike.
-    pub fn is_common(&self) -> bool {
-        let mut dialects = Dialect::all_on(Platform::Windows);
-        dialects.clone().all(|dialect| self.unpromised(dialect).is_none())
-            && dialects.next().is_some_and(|first| dialects.all(|other| self.is_alike_in(first, other)))
     }
 
     /// Whether two dialects of one platform lay its types out alike and place them alike.

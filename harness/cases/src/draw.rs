@@ -2,7 +2,6 @@
 //! ahead of register arguments, one struct used twice, empty and long lists.
 
 use callconv_abi::{Convention, Dialect, Extent, Member, Record, RecordKind, Scalar, Signature, Type};
-
 use smallvec::SmallVec;
 
 use crate::case::anchors_va_start;

@@ -83,7 +83,8 @@ impl Scope {
 
     /// Each kind of case that can be drawn, with its weight.
     pub(crate) fn kinds(&self) -> impl Iterator<Item = (Direction, Scenario, u32)> {
-        use {Direction::*, Scenario::*};
+        use Direction::*;
+        use Scenario::*;
         // The costly kinds are rare; the faults that they show depend little on the signature.
         const KINDS: [(Direction, Scenario, u32); 12] = [
             (Call, Plain, 2000),

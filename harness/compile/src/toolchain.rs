@@ -38,7 +38,10 @@ pub struct Toolchain {
     pub(crate) reference: Option<u32>,
     /// The last major version that is known to answer each disputed rule as the model does.
     pub(crate) settles_disputes_until: Option<u32>,
-    /// The features of its dialect that it cannot express.
+    /// The conventions that it has, where that is not all of its dialect's.
+    #[serde(default, deserialize_with = "Feature::deserialize_words")]
+    conventions: Features,
+    /// The other features of its dialect that it cannot express.
     #[serde(default, deserialize_with = "Feature::deserialize_words")]
     lacks: Features,
     #[serde(default)]
@@ -144,7 +147,9 @@ impl Toolchain {
     /// What it can express.
     pub fn features(&self) -> Features {
         let of_runtimes = Feature::LastError | Feature::Nested | Feature::Threads | Feature::Repeat;
-        Rules::from(self.dialect).features() - of_runtimes - self.lacks
+        let absent =
+            if self.conventions.is_empty() { Features::empty() } else { Feature::CONVENTIONS - self.conventions };
+        Rules::from(self.dialect).features() - of_runtimes - absent - self.lacks
     }
 
     /// Whether it can express a signature that uses only its features.

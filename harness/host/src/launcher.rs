@@ -61,7 +61,7 @@ impl Launcher {
     /// The command, which must be started at once.
     pub fn command(&self) -> Command {
         let mut command = match self.layer {
-            Layer::Native => Command::new(&self.program),
+            Layer::Native => at_fixed_addresses(Command::new(&self.program)),
             Layer::Wine => {
                 self.keep_wine_server();
                 let mut wine = Command::new("wine");
@@ -85,4 +85,24 @@ impl Launcher {
         // If it fails, the program either does without it or says what is wrong.
         FIRST.call_once(|| _ = run_within(&mut server, TIME_TO_START_A_SERVER));
     }
+}
+
+/// What a faulty call does often depends on whether some stale word is an address, and it must do the same in each
+/// worker. Where a container forbids this, the program runs all the same.
+#[cfg(target_os = "linux")]
+fn at_fixed_addresses(mut command: Command) -> Command {
+    use nix::sys::personality::{Persona, set};
+
+    let fix_addresses = || {
+        let _ = set(Persona::ADDR_NO_RANDOMIZE);
+        Ok(())
+    };
+    // SAFETY: between fork and exec this makes one system call, which takes no lock and touches no memory.
+    unsafe { std::os::unix::process::CommandExt::pre_exec(&mut command, fix_addresses) };
+    command
+}
+
+#[cfg(not(target_os = "linux"))]
+fn at_fixed_addresses(command: Command) -> Command {
+    command
 }

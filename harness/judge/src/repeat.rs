@@ -2,12 +2,12 @@
 
 use callconv_abi::{Answers, Check};
 use callconv_cases::Case;
-
-use crate::case::{Judge, Observer, Partner, Unusable};
-use crate::process;
 use callconv_findings::Verdict;
 use callconv_protocol::Repeated;
 use callconv_thunk::system::private_bytes;
+
+use crate::case::{Judge, Observer, Partner, Unusable};
+use crate::process;
 
 /// Runs `cases` in order, so many `times`, unless one is declined or fails a check that is not `tolerated`.
 pub(crate) fn repeat(

@@ -8,7 +8,6 @@ use std::time::Duration;
 
 use callconv_abi::Answers;
 use callconv_cases::Case;
-
 use callconv_findings::{Failure, Verdict};
 use callconv_protocol::{
     Adapter, Compiled, DONE_VARIABLE, Job, REQUESTS_VARIABLE, Reply, Request, SHARED_FILE_VARIABLE, Setup, SharedFile,

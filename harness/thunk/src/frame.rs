@@ -115,4 +115,6 @@ macro_rules! jump_if_x87_empty {
     };
 }
 
-pub(crate) use {jump_if_x87_empty, load_vector_arguments, transfer_st0};
+pub(crate) use jump_if_x87_empty;
+pub(crate) use load_vector_arguments;
+pub(crate) use transfer_st0;

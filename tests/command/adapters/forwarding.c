@@ -1,4 +1,4 @@
-/* Forwards to the thunk core, after a bad habit that -DHABIT=NAME picks. The environment can replace its description. */
+/* Forwards to the thunk core, after a fault that -DBEHAVIOUR=NAME picks. The environment can replace its description. */
 #define WIN32_LEAN_AND_MEAN
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,7 +10,7 @@
 /* The job in hand. */
 static callconv_request *current;
 
-/* A habit that gives anything but CALLCONV_DONE ends the job with that status. */
+/* A behaviour that gives anything but CALLCONV_DONE ends the job with that status. */
 int none(void) { return CALLCONV_DONE; }
 int decline(void) { return CALLCONV_DECLINED; }
 int babble(void) { return 77; }
@@ -195,10 +195,10 @@ const char *callconv_describe(void)
 static enum callconv_status forward(enum callconv_status (*job)(callconv_request *), callconv_request *request)
 {
     current = request;
-    int status = HABIT();
+    int status = BEHAVIOUR();
     if (status == CALLCONV_DONE)
         return job(request);
-    request->message = "out of habit";
+    request->message = "out of behaviour";
     return status;
 }
 

@@ -18,14 +18,14 @@ mod specifiers;
 
 use std::sync::OnceLock;
 
-use crate::Platform;
-
 pub use error::ParseError;
 use error::{Position, Result};
 use parser::{Parser, Scope};
 use preprocessor::{Macros, Preprocessor};
 pub use prototype::{Parameter, Prototype};
 pub use shape::{Field, FunctionShape, Opaque, RecordShape, Shape};
+
+use crate::Platform;
 
 /// The most bytes of text, and the most tokens that its macros may expand to.
 const MAX_TEXT: usize = 1 << 20;

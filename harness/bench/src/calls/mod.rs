@@ -10,7 +10,6 @@ use std::hint::black_box;
 
 use callconv_abi::Dialect;
 use callconv_thunk::{Library, Plan};
-
 use libffi::Libffi;
 use subject::Subject;
 use timing::{Loop, geometric_mean, race};

@@ -30,10 +30,10 @@ struct Region {
 
 impl Region {
     fn new(size: usize) -> Option<Self> {
-        let mut memory = region::alloc(size + PAGE, Protection::NONE).ok()?;
+        let mut memory = region::alloc(size + PAGE, Protection::READ_WRITE).ok()?;
         let start: *mut u8 = memory.as_mut_ptr();
         // SAFETY: the memory is new.
-        unsafe { region::protect(start, size, Protection::READ_WRITE) }.ok()?;
+        unsafe { region::protect(start.add(size), PAGE, Protection::NONE) }.ok()?;
         Some(Self { start, size, _memory: memory })
     }
 }

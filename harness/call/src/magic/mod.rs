@@ -5,10 +5,9 @@ mod form;
 pub(crate) mod letters;
 
 use callconv_abi::Fault;
-use serde::{Deserialize, Serialize};
-
 pub use expression::{Argument, Expression};
 pub use form::{Cnv, Form};
+use serde::{Deserialize, Serialize};
 
 use crate::{Error, MagicReport, finding};
 

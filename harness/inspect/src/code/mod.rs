@@ -13,11 +13,10 @@ mod walk;
 
 use std::rc::Rc;
 
-use iced_x86::InstructionInfoFactory;
-use rustc_hash::FxHashMap;
-
 pub(crate) use folder::{Folder, Place};
+use iced_x86::InstructionInfoFactory;
 pub(crate) use registers::Registers;
+use rustc_hash::FxHashMap;
 pub(crate) use summary::{Outcome, Route, Summary};
 
 /// Callees nested deeper than this count as unknown, which bounds our own stack.

@@ -235,8 +235,9 @@ fn writes(access: OpAccess) -> bool {
 }
 
 fn reads_value(instruction: &Instruction, register: Register, access: OpAccess) -> bool {
-    use Mnemonic::{Addpd, Addps, Addsd, Addss, Divpd, Divps, Divsd, Divss};
-    use Mnemonic::{Mulpd, Mulps, Mulsd, Mulss, Subpd, Subps, Subsd, Subss};
+    use Mnemonic::{
+        Addpd, Addps, Addsd, Addss, Divpd, Divps, Divsd, Divss, Mulpd, Mulps, Mulsd, Mulss, Subpd, Subps, Subsd, Subss,
+    };
     match access {
         OpAccess::Read => true,
         // Most SSE instructions read their target only to keep the lanes that they do not write.

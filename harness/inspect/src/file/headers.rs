@@ -1,9 +1,8 @@
 //! Tells a 32-bit x86 PE file from everything that gets mistaken for one.
 
-use object::LittleEndian as LE;
 use object::pe::{self, ImageDosHeader, ImageFileHeader, ImageSectionHeader};
 use object::read::pe::PeFile32;
-use object::{Pod, ReadRef};
+use object::{LittleEndian as LE, Pod, ReadRef};
 
 use crate::error::{FileProblem, damaged};
 

@@ -6,12 +6,11 @@ mod tables;
 use std::fs;
 use std::path::Path;
 
-use object::LittleEndian as LE;
-use object::pe;
 use object::read::pe::PeFile32;
+use object::{LittleEndian as LE, pe};
+pub(crate) use tables::{ExportEntry, ExportTarget, Import, Link, Symbol};
 
 use crate::error::{Error, FileProblem};
-pub(crate) use tables::{ExportEntry, ExportTarget, Import, Link, Symbol};
 
 /// The largest file that is read.
 pub const MAX_FILE_BYTES: u64 = 512 << 20;

@@ -4,9 +4,9 @@ mod microsoft;
 mod near;
 
 use callconv_abi::{Convention, Signature};
+pub use near::near_names;
 
 use crate::{Candidates, Reading};
-pub use near::near_names;
 
 /// Demanglers recurse once for every few characters, so longer names are left as they are.
 const MAX_MANGLED_LENGTH: usize = 1024;

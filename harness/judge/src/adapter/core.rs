@@ -6,7 +6,6 @@ use std::sync::Mutex;
 use callconv_abi::{Answers, Dialect, Signature};
 use callconv_cases::{Abilities, Feature, Features};
 use callconv_thunk::{Address, Callback, Library, Plan};
-
 use smallvec::SmallVec;
 
 use crate::ffi::{Call, Ffi, Handler, Refusal};

@@ -7,7 +7,6 @@ use callconv_abi::{Dialect, Signature};
 use callconv_cases::Abilities;
 use callconv_thunk::raw::guard_closure;
 use callconv_thunk::{Address, Library};
-
 use smallvec::SmallVec;
 use widestring::WideCString;
 

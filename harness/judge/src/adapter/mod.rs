@@ -6,6 +6,7 @@ mod library;
 pub mod program;
 mod requests;
 
-pub use self::core::{Core, CoreUnder};
 pub(crate) use library::LibraryFfi;
 pub(crate) use requests::has_declared_enough;
+
+pub use self::core::{Core, CoreUnder};

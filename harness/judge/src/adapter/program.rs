@@ -6,7 +6,8 @@
 use std::collections::HashMap;
 use std::ffi::{CString, c_char};
 use std::path::Path;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Mutex, OnceLock};
 use std::thread::ThreadId;
 

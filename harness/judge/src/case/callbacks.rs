@@ -1,10 +1,12 @@
 //! The FFI as the callee, called by the thunk core or by a compiled caller. One compiler calling another is the
 //! same arrangement with a recorder in the FFI's place.
 
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use callconv_abi::{Answer, Answers, Check, Fault, Location, Return, Slot};
 use callconv_cases::{Case, Room};
+use callconv_findings::NOT_IN_EAX;
 use callconv_thunk::raw::{Entry, Exit, Image, Probe, guard_closure};
 use callconv_thunk::{Address, Crash, Guarded};
 
@@ -13,9 +15,7 @@ use super::diagnosis::{self, Evidence};
 use super::trial::Trial;
 use super::{Judge, Observer, Partner, Recorder, Unusable};
 use crate::ffi::Refusal;
-use crate::memory::Buffers;
-use crate::memory::is_readable;
-use callconv_findings::NOT_IN_EAX;
+use crate::memory::{Buffers, is_readable};
 
 /// The detail of a callback that returns without running its body.
 const BODY_NEVER_RAN: i32 = 2;
@@ -128,13 +128,21 @@ fn call_from(trial: &Trial<'_>, recorder: &Recorder<'_>, stack_bytes: u32, calle
     let has_returned = AtomicBool::new(false);
     let relay = |mut entry: Entry<'_>| {
         trial.observer.count_call();
-        let image = Image::of_entry(&entry, stack_bytes);
+        let mut image = Image::of_entry(&entry, stack_bytes);
         let (proper_exit, proper) = match recorder.answer(&trial.received, &image, stack_bytes, false).outcome {
             Ok(returned) => returned,
             Err(crash) => return trial.fail(crate::process::fault_of(&crash), &Evidence::default()),
         };
         // Whatever happens next, the caller gets a return that it can survive.
         *entry.exit() = proper_exit;
+        let hidden_pointer = if let Return::Memory(slot) = trial.plan.placement().result { Some(slot) } else { None };
+        let hands_back = hidden_pointer.is_some_and(|slot| proper_exit.eax == image.word(slot));
+        // This compiler has the pointer elsewhere. A stale address in its place would let the result harm the worker.
+        let callers_frame = entry.esp()..&raw const has_returned as usize;
+        let is_stale = |word: usize| !callers_frame.contains(&word) && is_readable(word as *const u8, 1);
+        if let Some(slot) = hidden_pointer.filter(|slot| !hands_back && is_stale(image.word(*slot) as usize)) {
+            image.set_word(slot, trial.noise());
+        }
         let seen = Evidence { image: Some(&image), ..Evidence::default() };
         let (exit, guarded) = match callee(&image) {
             Ok(returned) => returned,
@@ -143,8 +151,6 @@ fn call_from(trial: &Trial<'_>, recorder: &Recorder<'_>, stack_bytes: u32, calle
         let seen = Evidence { popped: Some(guarded.popped), proper_pop: Some(proper.popped), ..seen };
         let faults = guarded.faults_against(proper.popped as u32, proper.x87_depth > 0);
         faults.into_iter().for_each(|fault| trial.fail(fault, &seen));
-        let hands_back =
-            matches!(trial.plan.placement().result, Return::Memory(slot) if proper_exit.eax == image.word(slot));
         if hands_back && trial.partner.recorder.is_some() {
             check_hidden_pointer(trial, &image, &exit);
         }

@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use callconv_abi::{Answer, Check, Fault, Location, Return, Slot, Type};
 use callconv_cases::Room;
+use callconv_findings::{RESULT_ALIGNMENT, STACK_ALIGNMENT};
 use callconv_thunk::raw::{Entry, Exit, Frame, Image, guard_closure};
 
 use super::Recorder;
@@ -11,7 +12,6 @@ use super::diagnosis::Evidence;
 use super::hidden_pointer::{Delivery, HiddenPointer, is_distinctive};
 use super::trial::{Trial, detail_of_argument};
 use crate::memory::Buffers;
-use callconv_findings::{RESULT_ALIGNMENT, STACK_ALIGNMENT};
 
 /// Stack beyond the arguments that is shown, since a misplaced argument often lands there.
 const MARGIN: u32 = 16;

@@ -2,10 +2,10 @@
 
 use callconv_abi::{Check, Fault, Location, Return, Slot};
 use callconv_cases::{Case, Direction, value};
+use callconv_findings::{Failure, Row};
 use callconv_thunk::raw::{Frame, Image};
 
 use super::trial::{Trial, detail_of_argument};
-use callconv_findings::{Failure, Row};
 
 /// Longer pictures lose their sound rows first.
 const MOST_ROWS: usize = 40;

@@ -8,8 +8,7 @@ use callconv_abi::Signature;
 use callconv_thunk::raw::guard_closure;
 
 use super::trial::Trial;
-use crate::memory::Buffers;
-use crate::memory::is_readable;
+use crate::memory::{Buffers, is_readable};
 
 /// What the callee knows of the hidden pointer, if that does not lead straight to where the result is wanted.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -7,12 +7,12 @@ use std::sync::OnceLock;
 
 use callconv_abi::{Answers, Check, Dialect, Fault, Rule};
 use callconv_cases::{Abilities, Case, Direction, Scenario, fixtures};
+use callconv_findings::{Reason, Verdict};
 use callconv_thunk::raw::guard_closure;
 use callconv_thunk::system::PLATFORM;
 use callconv_thunk::{Address, Library};
 
 use crate::ffi::{Ffi, Refusal, judge_entry};
-use callconv_findings::{Reason, Verdict};
 
 mod callbacks;
 mod callee;

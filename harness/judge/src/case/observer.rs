@@ -5,10 +5,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, MutexGuard};
 
 use callconv_abi::{Check, Fault};
+use callconv_findings::{Failure, Symptom, Verdict};
 
 use crate::threads::lock;
-use callconv_findings::Symptom;
-use callconv_findings::{Failure, Verdict};
 
 pub(crate) struct Observer<'a> {
     /// Whether a failure needs its hints and its picture. While exploring, the symptom is enough.

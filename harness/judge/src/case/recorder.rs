@@ -4,13 +4,13 @@ use std::sync::Mutex;
 
 use callconv_abi::{Check, Dialect, Fault, Scalar, Type};
 use callconv_cases::Case;
+use callconv_findings::Verdict;
+use callconv_protocol::Compiled;
 use callconv_thunk::raw::{Exit, Image, call_words};
 use callconv_thunk::{Address, Crash, Guarded, Library};
 
 use super::Unusable;
 use crate::threads::lock;
-use callconv_findings::Verdict;
-use callconv_protocol::Compiled;
 
 /// A DLL of recorders.
 struct Dll {

@@ -1,7 +1,8 @@
 //! What goes on around a call: reuse, nesting, threads, exceptions and large frames.
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Condvar, Mutex, OnceLock};
 use std::time::Duration;
 

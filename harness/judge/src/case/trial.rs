@@ -11,8 +11,7 @@ use super::diagnosis::{self, Evidence};
 use super::recorder::Recording;
 use super::{Observer, Partner};
 use crate::ffi::Refusal;
-use crate::memory::Buffers;
-use crate::memory::is_readable;
+use crate::memory::{Buffers, is_readable};
 
 /// The details of faults name the arguments up to this one. All later ones count as it.
 const LAST_NAMED_ARGUMENT: usize = 15;

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 
 use callconv_thunk::system::{PAGE, on_access_violation};
 use region::Protection;
@@ -75,13 +76,14 @@ pub(crate) fn is_in_pages(range: &Range<usize>) -> bool {
 
 fn allocate(size: usize) -> Range<usize> {
     on_access_violation(allow_touch);
-    let open = |memory: region::Allocation| {
+    let add_guards = |memory: region::Allocation| {
         let start = memory.as_range().start + PAGE;
         std::mem::forget(memory);
         // SAFETY: the memory is new.
-        unsafe { region::protect(start as *const u8, size, Protection::READ_WRITE) }.map(|()| start)
+        let close = |page: usize| unsafe { region::protect(page as *const u8, PAGE, Protection::NONE) };
+        close(start - PAGE).and(close(start + size)).map(|()| start)
     };
-    let Ok(start) = region::alloc(size + 2 * PAGE, Protection::NONE).and_then(open) else {
+    let Ok(start) = region::alloc(size + 2 * PAGE, Protection::READ_WRITE).and_then(add_guards) else {
         std::alloc::handle_alloc_error(std::alloc::Layout::new::<[u8; PAGE]>());
     };
     lock(&GUARDS).extend([start - PAGE, start + size]);

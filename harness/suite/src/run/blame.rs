@@ -2,16 +2,13 @@
 
 use callconv_abi::{Check, Fault};
 use callconv_cases::{Case, Condition};
-use callconv_findings::Failure;
-use callconv_findings::Symptom;
+use callconv_findings::{Failure, Stage, Symptom};
 use callconv_protocol::Outcome;
 
 use super::Run;
-use crate::runner::Phase;
-use crate::runner::{Kind, Observation, Partner};
+use crate::runner::{Kind, Observation, Partner, Phase};
 use crate::store::Before;
 use crate::{Error, Finding};
-use callconv_findings::Stage;
 
 /// A case that failed while exploring.
 pub(super) struct Suspect<'a> {

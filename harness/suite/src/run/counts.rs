@@ -2,9 +2,8 @@
 
 use callconv_abi::Check;
 use callconv_cases::Direction;
-use callconv_protocol::Outcome;
-
 use callconv_findings::Reason;
+use callconv_protocol::Outcome;
 
 use super::Run;
 use crate::report::{RuleCounts, Tally};

@@ -8,8 +8,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use callconv_abi::{Answers, Check, RuleSet};
 use callconv_cases::{Case, Class, Condition, Direction};
-use callconv_findings::Symptom;
-use callconv_findings::Verdict;
+use callconv_findings::{Symptom, Verdict};
 
 use super::Run;
 use crate::runner::Partner;

@@ -2,15 +2,13 @@
 
 use callconv_abi::Check;
 use callconv_cases::{Case, Condition};
-use callconv_findings::Symptom;
-use callconv_findings::Verdict;
+use callconv_findings::{Stage, Symptom, Verdict};
 
 use super::Run;
 use crate::runner::Partner;
 use crate::store::Before;
 use crate::triage::{Decision, Investigation, Owner, Proof, Trials};
 use crate::{Error, Finding};
-use callconv_findings::Stage;
 
 /// A misplaced `bool` or `char` is often right by chance, so one set of values does not tell what a signature does.
 const REDRAWS: u64 = 6;

@@ -7,12 +7,10 @@ use std::collections::{HashMap, HashSet};
 
 use callconv_abi::Check;
 use callconv_cases::{Case, Condition};
-use callconv_protocol::Record;
-use callconv_protocol::Stop;
+use callconv_protocol::{Record, Stop};
 
 use crate::Error;
-use crate::runner::Phase;
-use crate::runner::{Exploration, Observation};
+use crate::runner::{Exploration, Observation, Phase};
 use crate::store::Before;
 use crate::triage::{Claim, Claims, Proof, Tester};
 

@@ -2,20 +2,17 @@
 
 use std::collections::BTreeSet;
 
-use callconv_abi::{Check, Fault};
+use callconv_abi::{Check, Dialect, Fault};
 use callconv_cases::{Case, Direction, Scope};
-use callconv_findings::Symptom;
-use callconv_findings::Verdict;
+use callconv_findings::{Reason, Stage, Symptom, Verdict};
 use rayon::prelude::*;
 
 use super::Run;
 use crate::report::{Known, Standing};
 use crate::runner::{Kind, Partner};
-use crate::store::Before;
-use crate::store::Entry;
+use crate::store::{Before, Entry};
 use crate::triage::{Claim, Owner, Proof, Tester, Trials};
 use crate::{Error, Finding};
-use callconv_findings::Stage;
 
 /// What a stored witness did, and against whom.
 struct Replayed {
@@ -40,7 +37,7 @@ impl<'a> Run<'a> {
             None if entry.check == Check::Leak => Ok(None),
             None if verdict.is_some() => Ok(verdict.map(|verdict| Replayed { verdict, partner: Partner::Probe })),
             None => self.replay_witness(entry).map(Some),
-            Some(reason) => Ok(Some(Replayed { verdict: Verdict::NotRun(reason.into()), partner: Partner::Probe })),
+            Some(reason) => Ok(Some(Replayed { verdict: Verdict::NotRun(reason), partner: Partner::Probe })),
         };
         let outcomes: Vec<_> =
             entries.par_iter().zip(as_blessed).with_max_len(1).map(replay).collect::<Result<_, Error>>()?;
@@ -97,7 +94,7 @@ impl<'a> Run<'a> {
     }
 
     /// Why the entry's witness cannot show what the entry claims.
-    fn why_unproven(&self, entry: &Entry) -> Option<String> {
+    fn why_unproven(&self, entry: &Entry) -> Option<Reason> {
         let case = &entry.witness.0;
         why_not(self.scope_of(case), case).or((!entry.when.matches(case)).then(|| "it does not meet `when`".into()))
     }
@@ -224,11 +221,14 @@ fn trials_for<'a>(tester: Tester<'a>, entry: &Entry, partner: Partner) -> Result
     tester.trials(partner).with_victim(entry.then.as_ref().map(|then| &then.0))
 }
 
-fn why_not(scope: &Scope, case: &Case) -> Option<String> {
-    let is_other_dialect = !scope.rules.dialects().contains(&case.dialect) && !case.signature.is_common();
+fn why_not(scope: &Scope, case: &Case) -> Option<Reason> {
+    let (dialects, signature) = (scope.rules.dialects(), &case.signature);
+    let is_alike =
+        |own: &Dialect| own.platform() == case.dialect.platform() && signature.is_alike_in(*own, case.dialect);
+    let is_covered = (dialects.contains(&case.dialect) || dialects.iter().all(is_alike)) && scope.admits(case);
     match scope.missing(case).iter().next() {
-        Some(feature) => Some(format!("not declared: {feature}")),
-        None => (is_other_dialect || !scope.admits(case))
-            .then(|| format!("the adapter's limits or the {} dialect do not cover it", scope.rules)),
+        Some(feature) => Some(Reason::NotDeclared(feature.to_string())),
+        None if is_covered => None,
+        None => Some(format!("the adapter's limits or the {} dialect do not cover it", scope.rules).into()),
     }
 }

@@ -3,16 +3,14 @@
 
 use callconv_abi::{Check, Fault};
 use callconv_cases::{Case, Catalogue, Condition, Direction, Feature, Scenario};
-use callconv_findings::Symptom;
-use callconv_findings::{Failure, Verdict};
+use callconv_findings::{Failure, Symptom, Verdict};
 use callconv_protocol::Repeated;
 use rayon::prelude::*;
 
 use super::Run;
 use crate::report::{Standing, count};
 use crate::runner::{Kind, Partner};
-use crate::store::Before;
-use crate::store::Entry;
+use crate::store::{Before, Entry};
 use crate::triage::Claim;
 use crate::{Error, Finding, Options};
 

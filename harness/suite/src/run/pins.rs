@@ -11,10 +11,8 @@ use rayon::prelude::*;
 use super::Run;
 use super::rounds::{Done, Task};
 use crate::Error;
-use crate::runner::Phase;
-use crate::runner::{Kind, Partner};
-use crate::store::Before;
-use crate::store::Pins;
+use crate::runner::{Kind, Partner, Phase};
+use crate::store::{Before, Pins};
 use crate::triage::{Claim, Owner, Proof};
 
 /// Which of a catalogue's cases to run.

@@ -14,8 +14,7 @@ use super::counts::Counts;
 use super::isolation::{Isolation, Log, run_clean};
 use crate::Error;
 use crate::report::{Ending, Report};
-use crate::runner::Phase;
-use crate::runner::{Kind, Observation};
+use crate::runner::{Kind, Observation, Phase};
 use crate::store::Before;
 
 const MOST_CHUNKS: usize = 64;

@@ -1,15 +1,14 @@
 //! An FFI that is only a list of faults, for testing triage with no worker. It says nothing about any ABI.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use callconv_abi::{Check, Convention, Dialect, Fault};
 use callconv_cases::{Case, Class, Direction, Scope};
 use callconv_findings::Verdict;
-use callconv_protocol::{Outcome, Record};
-use callconv_protocol::{Repeated, Stop};
+use callconv_protocol::{Outcome, Record, Repeated, Stop};
 
-use crate::runner::Phase;
-use crate::runner::{Compilers, Exploration, Kind, Observation, Partner, Runner, Session, Terms};
+use crate::runner::{Compilers, Exploration, Kind, Observation, Partner, Phase, Runner, Session, Terms};
 use crate::{Error, Options};
 
 /// The cases that a fault strikes.

@@ -3,13 +3,11 @@
 //! A clean worker stops at its first failure, so exploring finds one fault for each worker that it starts. Here one
 //! worker runs on past failures. Its cases are not counted and decide nothing: all are run again by the rounds.
 
-use callconv_protocol::Source;
-use callconv_protocol::Stop;
+use callconv_protocol::{Source, Stop};
 
 use super::Run;
 use crate::Error;
-use crate::runner::Phase;
-use crate::runner::{Exploration, Partner};
+use crate::runner::{Exploration, Partner, Phase};
 use crate::store::Before;
 
 const CASES: usize = 4096;

@@ -4,10 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use callconv_abi::Check;
 use callconv_findings::Symptom;
-use callconv_protocol::{Job, Reply};
-use callconv_protocol::{Outcome, Record};
-
 use callconv_fixtures::SIGNATURES_PER_DLL;
+use callconv_protocol::{Job, Outcome, Record, Reply};
 
 use super::batch::Batch;
 use super::{Compilers, Exploration, Observation, Partner, Terms, Workers};

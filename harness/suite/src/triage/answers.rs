@@ -3,8 +3,7 @@
 
 use callconv_abi::{Answer, Answers, Check, Placement, Return, Rule, Topic};
 use callconv_cases::{Case, Direction, Scenario, Scope};
-use callconv_findings::Symptom;
-use callconv_findings::Verdict;
+use callconv_findings::{Symptom, Verdict};
 
 use super::Trials;
 use crate::Error;

@@ -2,11 +2,11 @@
 
 use callconv_abi::Check;
 use callconv_cases::{Case, Scope};
+use callconv_findings::Stage;
 
 use super::{Investigation, Tester};
 use crate::runner::{Compilers, Kind, Partner};
 use crate::{Error, Finding};
-use callconv_findings::Stage;
 
 impl Investigation<'_, '_> {
     /// A finding that compiled code has shown is confirmed at once. One of the probe's waits for [`Tester::confirm`].

@@ -2,6 +2,7 @@
 
 use callconv_abi::{Answer, Answers, Check, Rule, Topic};
 use callconv_cases::{Case, Condition, Direction, Scenario};
+use callconv_findings::{Stage, id_of};
 
 use super::answers::{Effect, Explanation, Question, placement, shows};
 use super::attribute::rule_of_symptom;
@@ -9,7 +10,6 @@ use super::trigger::Trigger;
 use super::{Investigation, related};
 use crate::runner::{Compilers, Kind, Partner};
 use crate::{Error, Finding};
-use callconv_findings::{Stage, id_of};
 
 /// A witness with more arguments than this fails for the length of its list.
 const LONG_LIST: usize = 12;
@@ -93,7 +93,7 @@ impl Investigation<'_, '_> {
         if !can_experiment || !self.confirms {
             return Ok(Diagnosis::new(None, &format!("{symptom_in} {}", related::shape(question))));
         }
-        let in_layout = self.unusual_layout(question);
+        let in_layout = self.unusual_layout(question)?;
         if let Some(trigger) = self.find_trigger(question)?.filter(|_| in_layout.is_none()) {
             let diagnosis = Diagnosis::new(None, &format!("{symptom_in} {:?}", trigger.values()));
             return Ok(Diagnosis { trigger: Some(trigger), ..diagnosis });

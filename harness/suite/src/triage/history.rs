@@ -2,13 +2,11 @@
 
 use callconv_abi::Check;
 use callconv_cases::Condition;
-use callconv_protocol::Source;
-use callconv_protocol::Stop;
+use callconv_protocol::{Source, Stop};
 
 use super::Tester;
 use crate::Error;
-use crate::runner::Exploration;
-use crate::runner::Phase;
+use crate::runner::{Exploration, Phase};
 
 impl Tester<'_> {
     /// `history` is what a worker ran, up to the case that failed `check`. This gives the position of the last case

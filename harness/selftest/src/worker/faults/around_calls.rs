@@ -1,18 +1,18 @@
 //! Faults in how the FFI conducts itself around a call.
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Mutex, PoisonError};
 
 use callconv_abi::{Check, Convention, Rule, Scalar, Type};
 use callconv_cases::Room;
+use callconv_judge::{Buffers, Call, Refusal, enter};
 use callconv_thunk::raw::{Entry, Exit, Probe};
 use region::Protection;
 
 use super::Injection::Around;
 use super::{Proceed, Sabotage, sabotage};
-use callconv_judge::Buffers;
-use callconv_judge::{Call, Refusal, enter};
 
 type Outcome = Result<(), Refusal>;
 

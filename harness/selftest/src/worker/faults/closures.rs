@@ -4,11 +4,10 @@ use std::cell::UnsafeCell;
 use std::sync::Mutex;
 
 use callconv_abi::{Check, Dialect, Scalar, Signature};
+use callconv_judge::{Handler, Refusal, lock};
 
 use super::Injection::AroundCallback;
 use super::{MakeCallback, Sabotage, sabotage};
-use callconv_judge::lock;
-use callconv_judge::{Handler, Refusal};
 
 type Outcome = Result<(), Refusal>;
 

@@ -2,7 +2,7 @@
 
 use callconv_abi::Convention::{Cdecl, Fastcall, Stdcall, Vectorcall};
 use callconv_abi::Dialect::{Gnu, Msvc, Sysv};
-use callconv_abi::Scalar::{Double, Enum, Float, I8, I32, LongDouble, M128, Pointer, U32};
+use callconv_abi::Scalar::{Double, Enum, Float, I8, I32, I64, LongDouble, M128, Pointer, U32};
 use callconv_abi::{Check, Dialect, Extent, Member, Record, RecordKind, Return, Rule, Signature, Type};
 use callconv_cases::Direction::{Call, Callback};
 
@@ -75,37 +75,37 @@ pub(super) const ALL: &[Sabotage] = &[
     })).breaking(Rule::FastcallStruct),
     sabotage("six-byte-struct-result-in-registers", Check::Argument, Misread(Call, |signature, dialect| {
         if !signature.arguments.is_empty() {
-            retype_result(signature, |ty| ty.size(dialect) == 6, Type::structure([I32; 2]));
+            retype_result(signature, |ty| ty.size(dialect) == 6, I64.into());
         }
     })).breaking(Rule::ResultOddSize),
     sabotage("eight-byte-struct-result-in-memory", Check::Argument, Misread(Call, |signature, dialect| {
         if !signature.arguments.is_empty() {
             retype_result(signature, |ty| ty.size(dialect) == 8, Type::structure([I32; 3]));
         }
-    })).breaking(Rule::ResultSmallStruct),
+    })).breaking(Rule::ResultSmallStruct).only_in(&[Msvc]),
     sabotage("twelve-byte-struct-result-in-registers", Check::Argument, Misread(Call, |signature, dialect| {
         if !signature.arguments.is_empty() {
-            retype_result(signature, |ty| ty.size(dialect) == 12, Type::structure([I32; 2]));
+            retype_result(signature, |ty| ty.size(dialect) == 12, I64.into());
         }
     })).breaking(Rule::ResultLargeStruct),
     sabotage("one-float-struct-result-from-st0", Check::Result, Misread(Call, |signature, dialect| {
         if !signature.method && signature.convention != Vectorcall {
             retype_result(signature, |ty| ty.is_lone_float(dialect) && ty.size(dialect) == 4, Float.into());
         }
-    })).breaking(Rule::ResultFloatStruct),
+    })).breaking(Rule::ResultFloatStruct).only_in(&[Msvc]),
     sabotage("one-float-struct-result-from-eax", Check::Result, Misread(Call, |signature, dialect| {
         retype_result(signature, |ty| ty.is_lone_float(dialect) && ty.size(dialect) == 4, U32.into());
-    })).breaking(Rule::ResultFloatStruct).only_in(&[Gnu, Sysv]),
+    })).breaking(Rule::ResultFloatStruct).only_in(&[Gnu]),
     sabotage("method-returns-like-a-function", Check::Argument, Misread(Call, |signature, _| {
         signature.method &= signature.convention != Stdcall || signature.arguments.len() == 1;
-    })).breaking(Rule::MethodStructResult),
+    })).breaking(Rule::MethodStructResult).only_in(&[Msvc]),
     sabotage("variadic-float-not-promoted", Check::Argument, Misread(Call, |signature, _| {
         let fixed = signature.fixed.unwrap_or(signature.arguments.len());
         signature.arguments[fixed..].iter_mut().filter(|ty| **ty == Float.into()).for_each(|ty| *ty = U32.into());
     })).breaking(Rule::VariadicPromotion),
     sabotage("over-aligned-struct-by-value", Check::Argument, Misread(Call, |signature, dialect| {
         retype(signature, |ty| ty.as_record()?.align().map(|_| plain_bytes(ty, dialect)));
-    })).breaking(Rule::ArgumentOverAligned),
+    })).breaking(Rule::ArgumentOverAligned).only_in(&[Msvc]),
     sabotage("packing-ignored", Check::Argument, Misread(Call, |signature, _| {
         retype(signature, |ty| ty.as_record().map(|it| Record::new(it.kind(), it.members().to_vec(), None, it.align()).into()));
     })).breaking(Rule::LayoutPacking),
@@ -143,7 +143,8 @@ pub(super) const ALL: &[Sabotage] = &[
             *seventh = Pointer.into();
         }
     })).breaking(Rule::VectorcallSeventh),
-    sabotage("lookup-tries-no-decoration", Check::Lookup, MisreadInLookup(|signature, _| signature.convention = Cdecl)).breaking(Rule::NameDecoration),
+    sabotage("lookup-tries-no-decoration", Check::Lookup, MisreadInLookup(|signature, _| signature.convention = Cdecl)).breaking(Rule::NameDecoration).only_in(&[Msvc]),
+    sabotage("lookup-decorates-as-on-windows", Check::Lookup, Lookup(|signature, name, _| signature.export_name(name, Gnu))).breaking(Rule::NameDecoration).only_in(&[Sysv]),
     sabotage("lookup-keeps-the-underscore", Check::Lookup, Lookup(|signature, name, dialect| {
         if signature.convention == Stdcall { signature.symbol(name, dialect) } else { signature.export_name(name, dialect) }
     })).breaking(Rule::NameStdcall).only_in(&[Gnu, Sysv]),

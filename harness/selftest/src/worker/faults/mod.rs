@@ -5,13 +5,12 @@ use std::path::Path;
 
 use callconv_abi::{Answers, Check, Convention, Dialect, Placement, Rule, Signature};
 use callconv_cases::{Abilities, Direction, Room};
+use callconv_judge::{Buffers, Call, CoreUnder, Ffi, Handler, Refusal};
 use callconv_thunk::Address;
 use callconv_thunk::raw::{Entry, Exit, Frame, Image, Probe};
 use callconv_thunk::system::{PLATFORM, raise, set_last_error};
 
 use crate::SabotageInfo;
-use callconv_judge::Buffers;
-use callconv_judge::{Call, CoreUnder, Ffi, Handler, Refusal};
 
 mod answers;
 mod around_calls;

@@ -89,7 +89,7 @@ pub(super) const ALL: &[Sabotage] = &[
     sabotage("callback-assumes-an-aligned-stack", Check::Crash, Before(Callback, |call| {
         // SAFETY: it is not: this is an aligned load from a stack that may be unaligned.
         unsafe { (((call.esp + 4) & !3) as *const __m128).read_volatile() };
-    })).breaking(Rule::StackAlignment),
+    })).breaking(Rule::StackAlignment).only_in(&[Msvc]),
     sabotage("bool-result-read-as-all-of-eax", Check::Result, After(Call, |call| {
         if call.returns(&[Scalar::Bool]) {
             call.exit.eax = u32::from(call.exit.eax != 0);
@@ -119,6 +119,12 @@ pub(super) const ALL: &[Sabotage] = &[
             (registers.ecx, registers.edx) = (registers.edx, registers.ecx);
         }
     })).breaking(Rule::FastcallRegisters),
+    sabotage("regparm-registers-swapped", Check::Argument, Before(Call, |call| {
+        if call.signature.convention.registers().starts_with(&[Slot::Eax, Slot::Edx]) {
+            let registers = call.image.registers();
+            (registers.eax, registers.edx) = (registers.edx, registers.eax);
+        }
+    })).breaking(Rule::RegparmRegisters),
     sabotage("two-ints-pushed-left-to-right", Check::Argument, Before(Call, |call| {
         if call.signature.arguments == [Scalar::I32; 2].map(Type::from) && call.placement.stack_bytes == 8 {
             call.image.stack().swap(0, 1);
@@ -175,7 +181,8 @@ pub(super) const ALL: &[Sabotage] = &[
         }
     })),
     sabotage("stack-misaligned-by-2", Check::Alignment, Before(Call, |call| call.misalignment += 2)).breaking(Rule::StackAlignment),
-    sabotage("m128-on-a-misaligned-stack", Check::Alignment, Before(Call, |call| call.misalignment += 4)).breaking(Rule::ArgumentVectorInMemory).only_in(&[Gnu, Sysv]),
+    sabotage("stack-aligned-only-to-4", Check::Alignment, Before(Call, |call| call.misalignment += 4)).breaking(Rule::StackAlignment).only_in(&[Sysv]),
+    sabotage("m128-on-a-misaligned-stack", Check::Alignment, Before(Call, |call| call.misalignment += 4)).breaking(Rule::ArgumentVectorInMemory).only_in(&[Gnu]),
     sabotage("over-aligned-copy-misaligned", Check::Alignment, Before(Call, |call| {
         for (ty, location) in call.signature.arguments.iter().zip(&call.placement.arguments) {
             if let Location::Pointer(slot) = *location {
@@ -186,7 +193,7 @@ pub(super) const ALL: &[Sabotage] = &[
                 return call.image.set_word(slot, moved as u32);
             }
         }
-    })).breaking(Rule::ArgumentOverAligned),
+    })).breaking(Rule::ArgumentOverAligned).only_in(&[Msvc]),
     sabotage("argument-count-wraps-at-256", Check::Argument, Before(Call, |call| {
         if let Some(Location::Value(Slot::Stack(offset))) = call.placement.arguments.get(256) {
             call.image.stack()[*offset as usize / 4..].fill(0);

@@ -3,7 +3,8 @@
 use std::cell::{Cell, OnceCell};
 use std::ffi::{c_int, c_void};
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::{io, mem, ptr};
 
 use libc::{REG_ECX, REG_EIP, REG_ERR, REG_ESP, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGTRAP, siginfo_t, ucontext_t};
@@ -93,9 +94,11 @@ macro_rules! nothing_to_do {
     };
 }
 
-pub(crate) use {
-    call_target, guard_asm, nothing_to_do as find_link, nothing_to_do as link_handler, nothing_to_do as unlink_handler,
-};
+pub(crate) use call_target;
+pub(crate) use guard_asm;
+pub(crate) use nothing_to_do as find_link;
+pub(crate) use nothing_to_do as link_handler;
+pub(crate) use nothing_to_do as unlink_handler;
 
 /// A page of code, and after it a stack for signals.
 ///

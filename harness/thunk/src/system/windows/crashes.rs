@@ -110,7 +110,11 @@ macro_rules! unlink_handler {
     };
 }
 
-pub(crate) use {call_target, find_link, guard_asm, link_handler, unlink_handler};
+pub(crate) use call_target;
+pub(crate) use find_link;
+pub(crate) use guard_asm;
+pub(crate) use link_handler;
+pub(crate) use unlink_handler;
 
 /// What the guard links at FS:\[0\].
 #[repr(C)]

@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use callconv_thunk::argument;
 use windows_sys::Win32::System::Threading::GetCurrentThreadId;
 
-use super::caller::{give, callers};
+use super::caller::{callers, give};
 
 /// Counts for one thread, since other tests run meanwhile. A thread-local would itself allocate on the gnu target.
 struct Counting {

@@ -6,7 +6,7 @@ use callconv_thunk::system::set_last_error;
 use callconv_thunk::{Address, Callback};
 use rstest::rstest;
 
-use super::caller::{Caller, get, give, callers};
+use super::caller::{Caller, callers, get, give};
 
 /// Gives `weight * (a + 2 * b + c)`, so that `CONVENTION_sum` over 1 to 10 comes to `175 * weight`.
 fn weigher(caller: Caller, convention: &str, weight: i32) -> Callback<'static> {

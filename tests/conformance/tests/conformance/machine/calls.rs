@@ -5,7 +5,7 @@ use callconv_thunk::raw::{Entry, Probe};
 use callconv_thunk::{Address, Plan, PlanError};
 use rstest::rstest;
 
-use super::caller::{Function, Caller, get, give, callers};
+use super::caller::{Caller, Function, callers, get, give};
 
 #[repr(C)]
 struct Mixed(i8, i32, f64);
@@ -108,8 +108,8 @@ fn each_of_a_thousand_narrow_arguments_is_extended() {
     let arguments = [&-1_i8 as &dyn std::any::Any, &0x8000_u16].repeat(500);
     for caller in callers() {
         // Each argument is read as the whole word that holds it.
-        let sum =
-            caller.callback(&declaration, |call| give(call, (0..1000).map(|index| get::<i32>(call, index)).sum::<i32>()));
+        let sum = caller
+            .callback(&declaration, |call| give(call, (0..1000).map(|index| get::<i32>(call, index)).sum::<i32>()));
         assert_eq!(caller.function_at(sum.address(), &declaration).call::<i32>(&arguments), 500 * 0x7FFF);
     }
 }

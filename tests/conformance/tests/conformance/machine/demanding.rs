@@ -8,7 +8,8 @@ use super::caller::callers;
 
 #[test]
 fn a_callee_handles_its_own_exception() {
-    callers().for_each(|caller| assert_eq!(caller.function("int handles_its_own_exception(void)").call::<i32>(&[]), 42));
+    callers()
+        .for_each(|caller| assert_eq!(caller.function("int handles_its_own_exception(void)").call::<i32>(&[]), 42));
 }
 
 #[test]
@@ -52,10 +53,10 @@ fn a_large_argument_arrives_whole(#[case] count: usize, #[case] callee: Address)
 
 /// The end of a page, after which memory cannot be touched.
 fn end_of_memory() -> *mut u8 {
-    let page: *mut u8 = Box::leak(Box::new(region::alloc(8192, Protection::NONE).unwrap())).as_mut_ptr();
+    let page: *mut u8 = Box::leak(Box::new(region::alloc(8192, Protection::READ_WRITE).unwrap())).as_mut_ptr();
     // SAFETY: the memory is new, and never freed.
     unsafe {
-        region::protect(page, 4096, Protection::READ_WRITE).unwrap();
+        region::protect(page.add(4096), 4096, Protection::NONE).unwrap();
         page.add(4096)
     }
 }

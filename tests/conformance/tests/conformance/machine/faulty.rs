@@ -6,7 +6,7 @@ use callconv_thunk::raw::guard_closure;
 use callconv_thunk::{Crash, Guarded, WrongPop};
 use rstest::rstest;
 
-use super::caller::{Function, Caller, get, give, guarded_callers};
+use super::caller::{Caller, Function, get, give, guarded_callers};
 use super::state::{keeping_the_machine, with_control_word};
 
 fn faulty(caller: Caller, name: &str) -> Function {
@@ -34,7 +34,9 @@ fn the_plain_call_survives_a_callee_that_pops(#[case] name: &str, #[case] bytes:
         ("int __stdcall f(int, __m128, int)", &[&1, &[0_f32; 4], &2]),
         ("void __stdcall f(double)", &[&1.0]),
     ];
-    for (caller, (declaration, arguments)) in guarded_callers().flat_map(|caller| declarations.map(|pair| (caller, pair))) {
+    for (caller, (declaration, arguments)) in
+        guarded_callers().flat_map(|caller| declarations.map(|pair| (caller, pair)))
+    {
         let function = caller.function_at(faulty(caller, name).address, declaration);
         let WrongPop { expected, popped } =
             keeping_the_machine(|| function.plain(arguments, [0; 4].as_mut_ptr())).unwrap_err();

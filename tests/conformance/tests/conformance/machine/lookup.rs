@@ -45,7 +45,8 @@ fn exactly_one_ordinal_leads_to_an_export() {
 #[test]
 fn a_wrong_count_of_bytes_finds_nothing_and_says_what_was_tried() {
     for caller in guarded_callers().map(names) {
-        let error = caller.library.find("stdcall_8", &caller.signature("int __stdcall f(int)"), caller.dialect).unwrap_err();
+        let error =
+            caller.library.find("stdcall_8", &caller.signature("int __stdcall f(int)"), caller.dialect).unwrap_err();
         assert_eq!(error.to_string(), "the DLL does not export stdcall_8 or stdcall_8@4 or _stdcall_8@4");
     }
 }

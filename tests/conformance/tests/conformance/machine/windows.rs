@@ -4,7 +4,7 @@ use std::ffi::CStr;
 
 use callconv_thunk::system::set_last_error;
 
-use super::caller::{Function, Caller, get, give, library, callers};
+use super::caller::{Caller, Function, callers, get, give, library};
 
 /// These functions are placed alike in both dialects, so every caller must manage them.
 fn exports(dll: &str, declaration: &str) -> impl Iterator<Item = Function> {

@@ -2,6 +2,7 @@
 //! hidden result pointer in X, and `ret N` is what the callee pops.
 
 use callconv_abi::{Dialect, Location, Return, Slot};
+use callconv_cases::Rules;
 use rstest::rstest;
 
 use super::signature;
@@ -200,7 +201,7 @@ fn as_a_result(#[case] ty: &str, #[case] expected: &str) {
 )]
 fn the_dialects_differ(#[case] declarations: &str, #[case] gnu: &str, #[case] msvc: &str) {
     assert_eq!([placed(declarations, Dialect::Gnu), placed(declarations, Dialect::Msvc)], [gnu, msvc]);
-    assert!(!signature(declarations).is_common());
+    assert!(!Rules::Common.promise(&signature(declarations)));
 }
 
 #[rstest]
@@ -245,9 +246,15 @@ fn nothing_is_promised_for(#[case] declarations: &str, #[values(Dialect::Gnu, Di
 #[case::a_struct_of_one_float_does_too("SF f(void)", " -> mem(s0); ret 4")]
 #[case::variadic_cdecl_pops_the_hidden_pointer("S12 f(int, ...)", "s4 -> mem(s0); ret 4")]
 #[case::regparm_starts_with_eax("void __attribute__((regparm(3))) f(int, int, int, int)", "EAX, EDX, ECX, s0; ret 0")]
-#[case::regparm_has_the_hidden_pointer_in_eax("S12 __attribute__((regparm(2))) f(int, int)", "EDX, s0 -> mem(EAX); ret 0")]
+#[case::regparm_has_the_hidden_pointer_in_eax(
+    "S12 __attribute__((regparm(2))) f(int, int)",
+    "EDX, s0 -> mem(EAX); ret 0"
+)]
 #[case::regparm_passes_over_a_double("void __attribute__((regparm(1))) f(double, int)", "s0, EAX; ret 0")]
-#[case::what_does_not_fit_uses_up_the_registers("void __attribute__((regparm(2))) f(int, long long, int)", "EAX, s0, s8; ret 0")]
+#[case::what_does_not_fit_uses_up_the_registers(
+    "void __attribute__((regparm(2))) f(int, long long, int)",
+    "EAX, s0, s8; ret 0"
+)]
 fn in_sysv(#[case] declarations: &str, #[case] expected: &str) {
     assert_eq!(placed(declarations, Dialect::Sysv), expected);
 }
