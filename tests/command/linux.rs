@@ -126,7 +126,7 @@ fn a_call_goes_into_a_shared_object(linux: Linux, #[case] call: &str, #[case] st
 #[rstest]
 fn explain_knows_regparm(linux: Linux) {
     let ran = linux.run("explain --dialect sysv 'void __attribute__((regparm(3))) f(long long a, int b)'").exits(0);
-    assert_holds(&ran.stdout, "EDX:EAX");
+    assert_holds(&ran.stdout, "EAX+EDX | long long a");
 }
 
 #[rstest]

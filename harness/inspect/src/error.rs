@@ -3,7 +3,8 @@
 use std::io;
 use std::path::PathBuf;
 
-use crate::MAX_FILE_BYTES;
+/// The largest file that is read.
+pub const MAX_FILE_BYTES: u64 = 512 << 20;
 
 /// A failure of [`inspect`](crate::inspect), [`outline`](crate::outline) or a look-up in their results.
 #[derive(Debug, thiserror::Error)]

@@ -31,9 +31,8 @@ mod text;
 
 pub use callconv_abi::Convention;
 pub use declare::Declarations;
-pub use error::{Error, FileProblem};
+pub use error::{Error, FileProblem, MAX_FILE_BYTES};
 pub use export::{Export, Kind};
-pub use file::MAX_FILE_BYTES;
 pub use inspection::{Inspection, inspect};
 pub use magic::{MagicFunction, MagicTable};
 pub use name::near_names;

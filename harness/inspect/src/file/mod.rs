@@ -10,10 +10,8 @@ use object::read::pe::PeFile32;
 use object::{LittleEndian as LE, pe};
 pub(crate) use tables::{ExportEntry, ExportTarget, Import, Link, Symbol};
 
+use crate::MAX_FILE_BYTES;
 use crate::error::{Error, FileProblem};
-
-/// The largest file that is read.
-pub const MAX_FILE_BYTES: u64 = 512 << 20;
 
 struct Section {
     start: u32,

@@ -20,17 +20,9 @@ const NOT_BY_EXAMPLE: RuleSet = enum_set!(Rule::ArgumentNarrow | Rule::ResultNar
 impl Investigation<'_, '_> {
     /// Shrinking takes away every attribute and bitfield that a witness does not need, so one that is left is what
     /// the fault is about.
-    /// Of several such rules, it is the most general one whose own example fails too, or else the most special.
-    pub(super) fn unusual_layout(&mut self, question: Question<'_>) -> Result<Option<Rule>, Error> {
-        let is_unusual = |rule: &Rule| rule.topic() == Topic::Layout && question.symptom.check != Check::Crash;
-        let mut rules: Vec<Rule> = (question.case.rules() - USUAL_LAYOUT).iter().filter(is_unusual).collect();
-        let most_special = rules.pop();
-        for rule in rules {
-            if self.fails_its_example(rule, question)? {
-                return Ok(Some(rule));
-            }
-        }
-        Ok(most_special)
+    pub(super) fn unusual_layout(&self, Question { case, symptom, .. }: Question<'_>) -> Option<Rule> {
+        let rules = case.rules() - USUAL_LAYOUT;
+        rules.iter().rfind(|rule| rule.topic() == Topic::Layout).filter(|_| symptom.check != Check::Crash)
     }
 
     /// The most general of the witness's rules whose own example fails in the same way.

@@ -93,7 +93,7 @@ impl Investigation<'_, '_> {
         if !can_experiment || !self.confirms {
             return Ok(Diagnosis::new(None, &format!("{symptom_in} {}", related::shape(question))));
         }
-        let in_layout = self.unusual_layout(question)?;
+        let in_layout = self.unusual_layout(question);
         if let Some(trigger) = self.find_trigger(question)?.filter(|_| in_layout.is_none()) {
             let diagnosis = Diagnosis::new(None, &format!("{symptom_in} {:?}", trigger.values()));
             return Ok(Diagnosis { trigger: Some(trigger), ..diagnosis });

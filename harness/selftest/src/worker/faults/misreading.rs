@@ -106,8 +106,10 @@ pub(super) const ALL: &[Sabotage] = &[
     sabotage("over-aligned-struct-by-value", Check::Argument, Misread(Call, |signature, dialect| {
         retype(signature, |ty| ty.as_record()?.align().map(|_| plain_bytes(ty, dialect)));
     })).breaking(Rule::ArgumentOverAligned).only_in(&[Msvc]),
-    sabotage("packing-ignored", Check::Argument, Misread(Call, |signature, _| {
-        retype(signature, |ty| ty.as_record().map(|it| Record::new(it.kind(), it.members().to_vec(), None, it.align()).into()));
+    sabotage("packing-ignored", Check::Argument, Misread(Call, |signature, dialect| {
+        let unpacked = |it: &Record| Type::from(Record::new(it.kind(), it.members().to_vec(), None, it.align()));
+        // With a member that asks for an alignment, this would break another rule.
+        retype(signature, |ty| ty.as_record().map(unpacked).filter(|ty| ty.layout(dialect).required_align <= 1));
     })).breaking(Rule::LayoutPacking),
     sabotage("bitfields-take-whole-members", Check::Argument, Misread(Call, |signature, _| {
         let whole = |member: &Member| if member.extent.count() > 1 { member.clone() } else { member.ty.clone().into() };
