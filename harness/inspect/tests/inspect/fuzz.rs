@@ -13,7 +13,7 @@ use rstest::rstest;
 use crate::build::{Compiler, Folder};
 use crate::{conventions, magic, names};
 
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(5);
 const NAME_ROOM: usize = 1000;
 
 /// Seeded; `PROPTEST_CASES` makes a run longer.
@@ -36,7 +36,7 @@ fn exercise(folder: &Folder, bytes: &[u8]) {
         let text = inspection.to_string() + &inspection.select(&names).unwrap().to_string();
         assert!(!text.contains(|letter: char| letter.is_control() && letter != '\n'));
     }
-    assert!(start.elapsed() < PATIENCE);
+    assert!(start.elapsed() < TIMEOUT);
 }
 
 /// A DLL with a run of `x` bytes that a test overwrites.

@@ -191,8 +191,8 @@ impl Investigation<'_, '_> {
         } else {
             // Another family of scalars joins only if it fails in the very same way; otherwise it may be another
             // fault. Records and scalars go through different code, and never join each other.
-            let kin = if Class::records().contains(own) { Class::records() } else { !Class::records() };
-            let alike = classes(&|showing| showing == Showing::Alike) & kin;
+            let same_kind = if Class::records().contains(own) { Class::records() } else { !Class::records() };
+            let alike = classes(&|showing| showing == Showing::Alike) & same_kind;
             let families: EnumSet<Class> = (alike | own).iter().map(Class::family).collect();
             let tried = classes(&|showing| showing != Showing::Untried);
             pattern.classes = ((families & tried) - (passing - failing)) | own;

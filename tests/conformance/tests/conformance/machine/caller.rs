@@ -48,6 +48,12 @@ pub fn callers() -> impl Iterator<Item = Caller> {
     both.inspect(|caller| println!("{}, guarded: {}", caller.dialect, caller.guarded))
 }
 
+/// A function of the system's. It is placed alike in each of the platform's dialects, so every caller must manage it.
+pub fn exports(dll: &str, declaration: &str) -> impl Iterator<Item = Function> {
+    let library = library(dll);
+    callers().map(move |caller| Caller { library, ..caller }.function(declaration))
+}
+
 impl Caller {
     pub fn signature(self, declaration: &str) -> Signature {
         parse_on(PLATFORM, &format!("{TYPES}{declaration};")).unwrap().signature

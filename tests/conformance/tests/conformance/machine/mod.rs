@@ -1,6 +1,7 @@
 //! The thunk core against code that a real compiler built, in each dialect that has a compiler.
 
 mod allocation;
+mod c_library;
 mod callbacks;
 mod caller;
 mod calls;

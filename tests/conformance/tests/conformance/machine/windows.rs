@@ -1,16 +1,8 @@
 //! Windows' own DLLs.
 
-use std::ffi::CStr;
-
 use callconv_thunk::system::set_last_error;
 
-use super::caller::{Caller, Function, callers, get, give, library};
-
-/// These functions are placed alike in both dialects, so every caller must manage them.
-fn exports(dll: &str, declaration: &str) -> impl Iterator<Item = Function> {
-    let library = library(dll);
-    callers().map(move |caller| Caller { library, ..caller }.function(declaration))
-}
+use super::caller::exports;
 
 #[test]
 fn mul_div_is_stdcall() {
@@ -51,32 +43,9 @@ fn output_debug_string_catches_its_own_exception() {
 }
 
 #[test]
-fn sprintf_is_variadic() {
-    let passing = "short a, float b, long long c, const char *d";
-    for sprintf in exports("msvcrt.dll", &format!("int sprintf(char *, const char *, ... /* passing: {passing} */)")) {
-        let mut text = [0_u8; 64];
-        let (format, word) = (c"%d %.2f %I64d %s".as_ptr(), c"end".as_ptr());
-        let length: i32 = sprintf.call(&[&text.as_mut_ptr(), &format, &-7_i16, &1.25_f32, &(1_i64 << 40), &word]);
-        assert_eq!((CStr::from_bytes_until_nul(&text).unwrap(), length), (c"-7 1.25 1099511627776 end", 25));
-    }
-}
-
-#[test]
 fn div_returns_a_struct_in_two_registers() {
     for div in exports("msvcrt.dll", "Pair div(int, int)") {
         assert_eq!(div.call::<[i32; 2]>(&[&47, &5]), [9, 2]);
-    }
-}
-
-#[test]
-fn qsort_calls_back() {
-    for (caller, qsort) in callers().zip(exports("msvcrt.dll", "void qsort(void *, size_t, size_t, void *)")) {
-        let compare = caller.callback("int f(const void *, const void *)", |call| {
-            give(call, get::<&i32>(call, 0).cmp(get(call, 1)) as i32);
-        });
-        let mut numbers = [5, -3, 9, 0, 7, -8, 2];
-        qsort.call::<()>(&[&numbers.as_mut_ptr(), &numbers.len(), &4, &compare.address()]);
-        assert_eq!(numbers, [-8, -3, 0, 2, 5, 7, 9]);
     }
 }
 
