@@ -160,7 +160,8 @@ answers! {
     CdeclLeavesHiddenPointer: CleanupHiddenPointer "cdecl-leaves-hidden-pointer"
         "A cdecl callee leaves the hidden pointer on the stack, as on Windows.";
     CdeclPopsHiddenPointer: CleanupHiddenPointer "cdecl-pops-hidden-pointer"
-        "A cdecl callee pops the hidden pointer, as on 32-bit Linux.";
+        "A cdecl callee pops the hidden pointer, as on 32-bit Linux, unless it is variadic and is declared with a \
+         convention that has registers.";
     NamesUndecorated: NameDecoration "names-undecorated"
         "A function is exported under its plain name in every convention.";
     StdcallDropsUnderscore: NameStdcall "stdcall-drops-underscore"

@@ -117,6 +117,8 @@ impl Investigation<'_, '_> {
         };
         // A pop fits some answer by chance too often for that to mean anything.
         let in_part = explanation.filter(|_| symptom.check != Check::Stack).map(|it| it.answer.rule());
+        // No answer changes a layout, so a usual layout is not to blame for what an answer mends.
+        let rule = rule.filter(|rule| rule.topic() != Topic::Layout || in_layout.is_some() || in_part.is_none());
         Ok(match rule.or(in_part) {
             Some(rule) if Diagnosis::is_one_piece(rule) => Diagnosis::new(Some(rule), ""),
             Some(rule) => Diagnosis::new(Some(rule), &format!("{} {}", case.direction, symptom.check == Check::Stack)),
