@@ -1,5 +1,6 @@
 //! How far the model can be trusted for a signature.
 
+use crate::shapes::holds_aligned_vector;
 use crate::{Answer, Convention, Dialect, Leaf, RecordKind, Scalar, Signature, Type};
 
 impl Signature {
@@ -11,6 +12,12 @@ impl Signature {
         };
         let is_over_aligned_union =
             |ty: &Type| ty.as_record().is_some_and(|it| it.kind() == RecordKind::Union && it.align() > Some(4));
+        let is_realigned_vector = |ty: &Type| {
+            ty.holds(Scalar::M128)
+                && ty.layout(dialect).align == 16
+                && ty.size(dialect) == 16
+                && !holds_aligned_vector(ty, dialect)
+        };
         let fixed = self.fixed.unwrap_or(usize::MAX).min(self.arguments.len());
         let starts_with_pointer = self.arguments.first() == Some(&Scalar::Pointer.into());
         match self.effective_convention() {
@@ -29,6 +36,9 @@ impl Signature {
                 && self.arguments[fixed..].iter().any(is_over_aligned_union) =>
             {
                 Some("clang passes only part of some over-aligned unions through `...`")
+            }
+            _ if dialect.follows(Answer::StackAlignedTo16) && self.arguments.iter().any(is_realigned_vector) => {
+                Some("gcc's own callers crash on a packed __m128 inside a struct that is aligned to 16")
             }
             _ => None,
         }

@@ -258,3 +258,13 @@ fn nothing_is_promised_for(#[case] declarations: &str, #[values(Dialect::Gnu, Di
 fn in_sysv(#[case] declarations: &str, #[case] expected: &str) {
     assert_eq!(placed(declarations, Dialect::Sysv), expected);
 }
+
+#[test]
+fn sysv_promises_nothing_where_gcc_crashes_by_itself() {
+    let packed = "__pragma(pack(push, 2)) struct P { __m128 a; }; __pragma(pack(pop))";
+    let reason = |argument: &str| {
+        let declarations = format!("{packed} struct __declspec(align(16)) T {{ P a; }}; void f(int, {argument})");
+        signature(&declarations).unpromised(Dialect::Sysv)
+    };
+    assert_eq!(["T", "P", "SV", "A16"].map(|argument| reason(argument).is_some()), [true, false, false, false]);
+}
