@@ -16,7 +16,7 @@ use crate::frame::Frame;
 const SMALL_ARGUMENT: u32 = 256;
 
 /// Any more pieces than this count as [`Rare`].
-const MOST_PIECES: usize = 31;
+const MOST_PIECES: usize = 32;
 
 /// Writes to a frame the arguments and the hidden result pointer, which are its last two parameters.
 /// The assembly calls it once it has made room, since Rust cannot size a frame at run time.
@@ -30,8 +30,8 @@ pub(crate) struct Filler {
     fill_usual: Fill,
     /// The offset in the frame of the hidden result pointer. Where there is none it is EAX's.
     pub(crate) hidden_pointer: u32,
-    /// In the order of their kinds, and then at least one [`Piece::END`].
-    pieces: [Piece; MOST_PIECES + 1],
+    /// In the order of their kinds.
+    pieces: [Piece; MOST_PIECES],
     piece_count: usize,
     rare: Vec<(Piece, Rare)>,
 }
@@ -57,11 +57,16 @@ enum Kind {
     Four = 4,
     Two = 8,
     One = 16,
-    End = 0x80,
 }
 
 /// The bit, beside those of the kinds, that stands for a hidden result pointer.
 const HIDDEN_POINTER: u8 = 32;
+
+/// The bit that stands for pieces that are not at the start of their argument.
+const SPLIT: u8 = 64;
+
+/// Added to [`Piece::to`] in the last piece of each kind. The copies are bound by their loads, and this spares each one.
+const LAST: u32 = 1;
 
 #[derive(Clone, Copy, Debug)]
 enum Rare {
@@ -89,13 +94,13 @@ impl Filler {
             fill: fill_pieces::<0>,
             fill_usual: fill_pieces::<0>,
             hidden_pointer,
-            pieces: [Piece::END; MOST_PIECES + 1],
+            pieces: [Piece::BLANK; MOST_PIECES],
             piece_count: 0,
             rare: Vec::new(),
         };
         for (index, (ty, location)) in signature.arguments.iter().zip(&placement.arguments).enumerate() {
             let (size, to) = (ty.size(dialect), Frame::offset_of(*location) as u32);
-            let start = Piece { argument: index as u16, to, ..Piece::END };
+            let start = Piece { argument: index as u16, to, ..Piece::BLANK };
             match *location {
                 Location::Xmm { count, .. } => (0..count).for_each(|part| {
                     filler.split(Piece { from: part * size / count, to: to + 16 * part, ..start }, size / count);
@@ -116,7 +121,11 @@ impl Filler {
         let hidden = if matches!(placement.result, Return::Memory(_)) { HIDDEN_POINTER } else { 0 };
         let pieces = &mut filler.pieces[..filler.piece_count];
         pieces.sort_unstable_by_key(|piece| piece.kind);
-        filler.fill_usual = fill_for_kinds(pieces.iter().fold(hidden, |kinds, piece| kinds | piece.kind as u8));
+        for run in pieces.chunk_by_mut(|a, b| a.kind == b.kind) {
+            run[run.len() - 1].to += LAST;
+        }
+        let bits = |piece: &Piece| piece.kind as u8 | if piece.from == 0 { 0 } else { SPLIT };
+        filler.fill_usual = fill_for_kinds(pieces.iter().fold(hidden, |kinds, piece| kinds | bits(piece)));
         filler.fill = if filler.rare.is_empty() { filler.fill_usual } else { Self::fill_with_rare };
         filler
     }
@@ -149,9 +158,9 @@ impl Filler {
         for (piece, rare) in &self.rare {
             // SAFETY: every offset and size was derived from these arguments and this frame.
             unsafe {
-                let (from, to) = piece.ends(arguments, frame);
+                let (from, to) = (piece.source::<SPLIT>(arguments), frame.add(piece.to as usize));
                 match *rare {
-                    Rare::Surplus => piece.copy(piece.kind, arguments, frame),
+                    Rare::Surplus => piece.copy(piece.kind, from, to),
                     Rare::ThreeBytes => {
                         to.cast::<u32>().write(u32::from_le_bytes([*from, *from.add(1), *from.add(2), 0]))
                     }
@@ -170,21 +179,21 @@ impl Filler {
 }
 
 impl Piece {
-    const END: Self = Self { kind: Kind::End, mask: !0, argument: 0, from: 0, to: 0 };
+    const BLANK: Self = Self { kind: Kind::Four, mask: !0, argument: 0, from: 0, to: 0 };
 
     #[inline(always)]
-    unsafe fn ends(&self, arguments: *const *const u8, frame: *mut u8) -> (*const u8, *mut u8) {
-        // SAFETY: the caller gives the arguments and the frame of this piece's signature.
-        unsafe { ((*arguments.add(self.argument as usize)).add(self.from as usize), frame.add(self.to as usize)) }
+    unsafe fn source<const KINDS: u8>(&self, arguments: *const *const u8) -> *const u8 {
+        let offset = if KINDS & SPLIT == 0 { 0 } else { self.from as usize };
+        // SAFETY: the caller gives the arguments of this piece's signature.
+        unsafe { (*arguments.add(self.argument as usize)).add(offset) }
     }
 
     /// `kind` is the piece's own, given apart so that it can be a constant.
     #[inline(always)]
-    unsafe fn copy(&self, kind: Kind, arguments: *const *const u8, frame: *mut u8) {
+    unsafe fn copy(&self, kind: Kind, from: *const u8, to: *mut u8) {
         let extend = |value: i32| value as u32 & self.mask;
         // SAFETY: the argument has that many bytes there, and every place in a frame is a whole number of words.
         unsafe {
-            let (from, to) = self.ends(arguments, frame);
             match kind {
                 // A plain copy would be compiled as two halves.
                 Kind::Sixteen => _mm_storeu_ps(to.cast(), _mm_loadu_ps(from.cast())),
@@ -192,7 +201,6 @@ impl Piece {
                 Kind::Four => ptr::copy_nonoverlapping(from, to, 4),
                 Kind::Two => to.cast::<u32>().write(extend(from.cast::<i16>().read_unaligned().into())),
                 Kind::One => to.cast::<u32>().write(extend(from.cast::<i8>().read().into())),
-                Kind::End => {}
             }
         }
     }
@@ -200,17 +208,25 @@ impl Piece {
 
 /// Copies the pieces of this kind, of which `next` is the first, and gives the piece after them.
 #[inline(always)]
-unsafe fn copy_run(kind: Kind, mut next: *const Piece, arguments: *const *const u8, frame: *mut u8) -> *const Piece {
+unsafe fn copy_run<const KINDS: u8>(
+    kind: Kind,
+    mut next: *const Piece,
+    arguments: *const *const u8,
+    frame: *mut u8,
+) -> *const Piece {
     let unrolled = if kind == Kind::Four { 4 } else { 2 };
     loop {
         for _ in 0..unrolled {
-            // SAFETY: a piece of another kind ends the run.
+            // SAFETY: the run has a last piece.
             unsafe {
-                (*next).copy(kind, arguments, frame);
+                let (piece, to) = (&*next, (*next).to);
+                let from = piece.source::<KINDS>(arguments);
                 next = next.add(1);
-                if (*next).kind != kind {
+                if to & LAST != 0 {
+                    piece.copy(kind, from, frame.add(to as usize).sub(LAST as usize));
                     return next;
                 }
+                piece.copy(kind, from, frame.add(to as usize));
             }
         }
     }
@@ -232,21 +248,21 @@ unsafe extern "fastcall" fn fill_pieces<const KINDS: u8>(
         macro_rules! copy_runs {
             ($($kind:ident)*) => {$(
                 if KINDS & Kind::$kind as u8 != 0 {
-                    next = copy_run(Kind::$kind, next, arguments, frame);
+                    next = copy_run::<KINDS>(Kind::$kind, next, arguments, frame);
                 }
             )*};
         }
         copy_runs!(Sixteen Eight Four Two One);
-        debug_assert_eq!((*next).kind, Kind::End);
+        debug_assert_eq!(next, filler.pieces.as_ptr().add(filler.piece_count));
     }
 }
 
 fn fill_for_kinds(kinds: u8) -> Fill {
     macro_rules! table {
-        () => { table!(@rows 0 1 2 3 4 5 6 7) };
+        () => { table!(@rows 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15) };
         (@rows $($row:literal)*) => { [$(table!($row: 0 1 2 3 4 5 6 7)),*] };
         ($row:literal: $($column:literal)*) => { [$(fill_pieces::<{ 8 * $row + $column }>),*] };
     }
-    static FILLS: [[Fill; 8]; 8] = table!();
+    static FILLS: [[Fill; 8]; 16] = table!();
     FILLS.as_flattened()[usize::from(kinds)]
 }
