@@ -19,6 +19,8 @@ is_installed() (
     have "$triple-g++" && [[ -d $(rustc --print sysroot)/lib/rustlib/$rust_target ]]
 )
 
+usual_platform() { if is_installed linux && ! is_installed windows; then echo linux; else echo windows; fi; }
+
 # platform_of ARGS: prints the platform that callconv's arguments are about.
 platform_of() {
     local argument
@@ -29,7 +31,7 @@ platform_of() {
         esac
         if [[ -f $argument ]] && cmp -s -n 4 -- "$argument" <(printf '\177ELF'); then echo linux && return; fi
     done
-    if is_installed linux && ! is_installed windows; then echo linux; else echo windows; fi
+    usual_platform
 }
 
 # run_program PROGRAM ARGS: runs a 32-bit program of the platform's.

@@ -14,8 +14,10 @@ pub struct Pipe {
 
 #[cfg(unix)]
 type Name = tempfile::TempPath;
+/// A pipe on Windows needs none.
 #[cfg(windows)]
-type Name = ();
+#[derive(Debug)]
+struct Name;
 
 #[cfg(unix)]
 pub use std::fs::{File as Reader, File as Writer};
@@ -44,7 +46,7 @@ impl Pipe {
     /// An anonymous pipe.
     #[cfg(windows)]
     pub fn new() -> io::Result<Self> {
-        io::pipe().map(|(reader, writer)| Self { reader, writer, path: () })
+        io::pipe().map(|(reader, writer)| Self { reader, writer, path: Name })
     }
 
     /// The end to write to, and the other for a worker on this layer.
@@ -65,7 +67,7 @@ fn offer(end: std::fs::File, path: Name, layer: Layer) -> Offer {
 
 /// The worker copies the handle out of this process. One that it inherited would not get past every launcher.
 #[cfg(windows)]
-fn offer(end: impl Into<std::os::windows::io::OwnedHandle>, (): Name, _: Layer) -> Offer {
+fn offer(end: impl Into<std::os::windows::io::OwnedHandle>, _: Name, _: Layer) -> Offer {
     let end = end.into();
     let handle = std::os::windows::io::AsRawHandle::as_raw_handle(&end) as usize;
     Offer { address: format!("{}#{handle}", std::process::id()), _held: Box::new(end) }

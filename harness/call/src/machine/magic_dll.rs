@@ -20,6 +20,7 @@ const MOST_LISTED: usize = 40;
 /// needed, and its term when this is unloaded or dropped.
 ///
 /// ```
+/// # #[cfg(windows)] {
 /// use callconv_call::{Cnv, Form, MagicDll};
 ///
 /// // SAFETY: kernel32 is safe to load, and MulDiv only does arithmetic.
@@ -28,6 +29,7 @@ const MOST_LISTED: usize = 40;
 ///     kernel32.call(Form::CallDll(Cnv::Standard), "MulDiv", &["4444".into(), 6.into(), 7.into(), 2.into()])?
 /// };
 /// assert_eq!(report.result, 21.into());
+/// # }
 /// # Ok::<(), callconv_call::Error>(())
 /// ```
 #[derive(Debug)]

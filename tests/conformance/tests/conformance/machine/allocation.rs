@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
 use callconv_thunk::argument;
-use windows_sys::Win32::System::Threading::GetCurrentThreadId;
+use callconv_thunk::system::stack_top;
 
 use super::caller::{callers, give};
 
@@ -18,9 +18,9 @@ struct Counting {
 #[global_allocator]
 static ALLOCATOR: Counting = Counting { thread: AtomicU32::new(0), count: AtomicU32::new(0) };
 
+/// Each thread has a stack of its own.
 fn this_thread() -> u32 {
-    // SAFETY: it has no precondition.
-    unsafe { GetCurrentThreadId() }
+    stack_top() as u32
 }
 
 // SAFETY: the system's allocator does all the work.
