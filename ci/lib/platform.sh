@@ -29,7 +29,11 @@ platform_of() {
         *.dll | *.exe | *msvc* | *gnu | common) echo windows && return ;;
         sysv | *=sysv | *-sysv* | *.so | *.so.[0-9]*) echo linux && return ;;
         esac
-        if [[ -f $argument ]] && cmp -s -n 4 -- "$argument" <(printf '\177ELF'); then echo linux && return; fi
+        [[ -f $argument ]] || continue
+        # A Linux program, or a file of known failures for sysv.
+        if cmp -s -n 4 -- "$argument" <(printf '\177ELF') || grep -qs '^dialect *= *"sysv"' -- "$argument"; then
+            echo linux && return
+        fi
     done
     usual_platform
 }

@@ -59,7 +59,7 @@ fn with_advice(error: &Error, path: &Path, wanted: Option<&str>, exports: &[Stri
         .filter(|wanted| !exports.iter().any(|export| export == wanted))
         .map(|wanted| near_names(wanted, exports.iter().map(String::as_str)));
     let near = near.filter(|near| !near.is_empty()).map(|near| format!("the nearest exports are: {}", near.join(", ")));
-    [Some(error.to_string()), (Format::of(platform_of(path)).missing_dependency)(path).or(near)]
+    [Some(error.to_string()), (Format::of_file(path).missing_dependency)(path).or(near)]
         .into_iter()
         .flatten()
         .collect::<Vec<_>>()
@@ -67,7 +67,8 @@ fn with_advice(error: &Error, path: &Path, wanted: Option<&str>, exports: &[Stri
 }
 
 pub fn call(call: Call) -> Outcome<Printout> {
-    let dialect = call.dialect.unwrap_or(Rules::default_on(platform_of(call.dll.as_ref())).dialects()[0]);
+    let dialect =
+        call.dialect.unwrap_or(Rules::default_on(platform_of(call.dll.as_ref()).unwrap_or_default()).dialects()[0]);
     let mut request = CallRequest::new(&call.dll, &call.prototype, call.arguments, dialect)?;
     call.export.into_iter().for_each(|export| request.set_export(export));
     let (installation, format) = (Installation::prepare(dialect.platform())?, Format::of(dialect.platform()));

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use callconv_suite::{Error, Options};
 
 use crate::Outcome;
-use crate::libraries::{Format, platform_of};
+use crate::libraries::Format;
 use crate::subject::Choice;
 
 /// A value or a digest for each option that is given.
@@ -34,7 +34,7 @@ fn digest_of_adapter(choice: &Choice) -> Outcome<Option<String>> {
     let scripts = choice.ffi_arguments.iter().map(PathBuf::from).filter(|argument| argument.is_file());
     let mut digests: String =
         choice.ffi_arguments.iter().filter(|it| !Path::new(it).exists()).map(|it| format!("{it}\n")).collect();
-    for path in Format::of(platform_of(adapter)).with_neighbours(adapter).into_iter().chain(scripts) {
+    for path in Format::of_file(adapter).with_neighbours(adapter).into_iter().chain(scripts) {
         digests += &digest(&std::fs::read(&path).map_err(Error::io("read", &path))?);
     }
     Ok(Some(digest(digests.as_bytes())))

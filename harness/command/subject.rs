@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use callconv_abi::Platform;
 use callconv_compile::Compiler;
-use callconv_inspect::FileProblem;
 use callconv_protocol::Adapter;
 use callconv_suite::store::Origin;
 use callconv_suite::worker::Launcher;
@@ -76,7 +75,7 @@ impl Choice {
     /// The platform that it is on. An adapter's file settles that. Otherwise the dialect does, or that of the known
     /// failures, or the compiler.
     pub fn platform(&self, of_known_failures: Option<Rules>) -> Platform {
-        let of_adapter = self.ffi.as_deref().filter(|path| path.is_file()).map(platform_of);
+        let of_adapter = self.ffi.as_deref().and_then(platform_of);
         let of_rules = self.rules.or(of_known_failures).map(Rules::platform);
         let default = installation::platforms().next().unwrap_or_default();
         let mut of_compilers = self.compiler.iter().chain(&self.callee).filter_map(|spec| Compiler::platform_of(spec));
@@ -120,7 +119,7 @@ impl Choice {
     /// Windows does not say which DLL was missing, so this adds it.
     pub fn explain(&self, error: Error) -> Box<dyn std::error::Error + Send + Sync> {
         let adapter = self.ffi.as_deref().filter(|_| matches!(error, Error::Adapter { .. }));
-        match adapter.and_then(|path| (Format::of(platform_of(path)).missing_dependency)(path)) {
+        match adapter.and_then(|path| (Format::of_file(path).missing_dependency)(path)) {
             Some(missing) => format!("{error}\n{missing}").into(),
             None => error.into(),
         }
@@ -141,17 +140,17 @@ impl Choice {
 }
 
 fn is_program(path: &Path, platform: Platform) -> Outcome<bool> {
-    let own = platform_of(path);
-    let binary = (Format::of(own).read)(path).map_err(|error| match error.downcast_ref() {
-        Some(callconv_inspect::Error::File { problem: FileProblem::NotPe(_), .. }) => {
-            format!("{error}\nFor a script, give its 32-bit runtime: --ffi RUNTIME --ffi-arg {}", path.display()).into()
-        }
-        _ => error,
-    })?;
-    if own != platform {
-        return Err(format!("{} is for {own}, and this run is on {platform}", path.display()).into());
+    let (own, name) = (platform_of(path), path.display());
+    if let Some(own) = own.filter(|own| *own != platform) {
+        return Err(format!("{name} is for {own}, and this run is on {platform}").into());
     }
-    Ok(binary.is_program)
+    match (Format::of(platform).read)(path) {
+        Ok(binary) => Ok(binary.is_program),
+        Err(error) if own.is_none() && path.is_file() => {
+            Err(format!("{error}\nFor a script, give its 32-bit runtime: --ffi RUNTIME --ffi-arg {name}").into())
+        }
+        Err(error) => Err(error),
+    }
 }
 
 /// The variable that makes the loader look beside the adapter first, as Windows does by itself.

@@ -47,7 +47,9 @@ fn the_live_faults_of_real_ffis_are_found_shrunk_and_confirmed(
 }
 
 #[rstest]
-fn luajit_blessed_once_is_green_on_another_seed(sandbox: Sandbox) {
-    sandbox.validate("luajit --expect known.toml --bless").exits(0);
-    sandbox.validate("luajit --expect known.toml --seed 2").exits(0);
+#[case::windows("common", 2)]
+#[cfg_attr(has_linux, case::where_one_fault_hides_another_in_fastcall("sysv", 3))]
+fn luajit_blessed_once_is_green_on_another_seed(sandbox: Sandbox, #[case] dialect: &str, #[case] seed: u32) {
+    sandbox.validate(&format!("luajit --dialect {dialect} --expect known.toml --bless")).exits(0);
+    sandbox.validate(&format!("luajit --expect known.toml --seed {seed}")).exits(0);
 }

@@ -7,6 +7,8 @@ use smallvec::SmallVec;
 use crate::case::anchors_va_start;
 use crate::{Abilities, Case, Dice, Direction, Feature, Features, Rules, Scenario, Scope, value};
 
+const PACKINGS: [u32; 4] = [1, 1, 2, 4];
+
 impl Dice {
     /// A signature that uses only `features`, which must hold a convention that `rules` know.
     pub fn signature(&mut self, features: Features, rules: Rules) -> Signature {
@@ -229,6 +231,11 @@ impl Drawing<'_> {
         let count = if depth == 0 && self.dice.one_in(12) { 5 + self.dice.below(4) } else { 1 + self.dice.below(3) };
         // Narrow members make the sizes from 1 to 8, where the rules change at every step.
         let (narrow, bitfields) = (style < 7, self.uses(Feature::Bitfield, 4));
+        // A fault in packing bitfields takes several of them to show, and more to move the next argument.
+        if bitfields && self.features.contains(Feature::Packed) && self.dice.one_in(4) {
+            let members = (0..3 + self.dice.below(4)).map(|_| self.member(depth, narrow, true)).collect();
+            return Some(Record::new(kind, members, Some(self.dice.pick(&PACKINGS)), None).into());
+        }
         let members = (0..count).map(|_| self.member(depth, narrow, bitfields)).collect();
         Some(self.finish(kind, members))
     }
@@ -238,8 +245,9 @@ impl Drawing<'_> {
         if bitfields && !self.dice.one_in(4) {
             let unit = self.scalar_from(&[I32, U32, I16, U16, I8, U8, I64, U64]);
             let unit = if unit == Pointer { U32 } else { unit };
-            let most = if self.dice.one_in(2) { 7 } else { 8 * unit.largest_size() };
-            return Member::bits(unit, 1 + self.dice.below(most));
+            let whole = 8 * unit.largest_size();
+            let most = if self.dice.one_in(2) { 7 } else { whole };
+            return Member::bits(unit, if self.dice.one_in(8) { whole } else { 1 + self.dice.below(most) });
         }
         let nested = if depth < 2 && self.dice.one_in(8) { self.record(depth + 1) } else { None };
         let ty = nested.unwrap_or_else(|| if narrow { self.narrow() } else { self.scalar() }.into());
@@ -254,7 +262,7 @@ impl Drawing<'_> {
     }
 
     fn finish(&mut self, kind: RecordKind, members: Vec<Member>) -> Type {
-        let pack = self.uses(Feature::Packed, 4).then(|| self.dice.pick(&[1, 1, 2, 4]));
+        let pack = self.uses(Feature::Packed, 4).then(|| self.dice.pick(&PACKINGS));
         let align = self.uses(Feature::Aligned, 6).then(|| self.dice.pick(&[4, 8, 8, 16, 16, 32]));
         Record::new(kind, members, pack, align).into()
     }

@@ -15,21 +15,19 @@ use crate::Outcome;
 const SYSTEM_FOLDERS: [&str; 6] =
     ["/lib/i386-linux-gnu", "/usr/lib/i386-linux-gnu", "/lib32", "/usr/lib32", "/lib", "/usr/lib"];
 
-/// Whether it is an ELF file, for any processor.
-pub fn is_elf(path: &Path) -> bool {
-    let file = path.is_file().then(|| File::open(path).ok()).flatten();
-    file.is_some_and(|file| matches!(FileKind::parse(&ReadCache::new(file)), Ok(FileKind::Elf32 | FileKind::Elf64)))
-}
-
 pub fn read(path: &Path) -> Outcome<Binary> {
     Ok(read_with_needs(path)?.0)
 }
 
 /// With it come the names of the libraries that it needs.
 fn read_with_needs(path: &Path) -> Outcome<(Binary, Vec<String>)> {
-    let data = &ReadCache::new(File::open(path).map_err(Error::io("read", path))?);
     let refuse = |problem: &str| format!("{} {problem}", path.display());
-    if !is_elf(path) {
+    // To open a pipe would wait for ever.
+    if path.exists() && !path.is_file() {
+        return Err(refuse("is not a regular file; give the path of the library itself").into());
+    }
+    let data = &ReadCache::new(File::open(path).map_err(Error::io("read", path))?);
+    if !matches!(FileKind::parse(data), Ok(FileKind::Elf32 | FileKind::Elf64)) {
         return Err(refuse("is not an ELF file; the sysv dialect needs a 32-bit Linux shared object").into());
     }
     let is_x86 = |header: &&FileHeader32<Endianness>| header.e_machine(Endianness::Little) == EM_386;

@@ -1,5 +1,7 @@
 //! Users' 32-bit libraries and programs, as files on this machine: DLLs for Windows, and shared objects for Linux.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use callconv_abi::Platform;
@@ -28,6 +30,8 @@ pub struct Format {
     pub missing_dependency: fn(&Path) -> Option<String>,
     /// The variable that tells the loader of further folders, where it does not look beside the file by itself.
     pub search_variable: Option<&'static str>,
+    /// What each of its files starts with.
+    magic: &'static [u8],
     neighbours: fn(&Path) -> Vec<PathBuf>,
 }
 
@@ -40,6 +44,7 @@ impl Format {
                 for_worker: windows::for_worker,
                 missing_dependency: windows::missing_dependency,
                 search_variable: None,
+                magic: b"MZ",
                 neighbours: windows::neighbours,
             },
             Platform::Linux => Self {
@@ -48,9 +53,15 @@ impl Format {
                 for_worker: |path| Layer::Native.path(path),
                 missing_dependency: |_| None,
                 search_variable: Some("LD_LIBRARY_PATH"),
+                magic: &object::elf::ELFMAG,
                 neighbours: linux::neighbours,
             },
         }
+    }
+
+    /// That of a file. One that shows none is taken for the default platform's.
+    pub fn of_file(path: &Path) -> Self {
+        Self::of(platform_of(path).unwrap_or_default())
     }
 
     /// The file, and each library beside it that it needs, directly or not.
@@ -66,17 +77,23 @@ impl Format {
     }
 }
 
-/// The platform that a file is for. One that is not there is judged by its name, as `libc.so.6` is.
-pub fn platform_of(path: &Path) -> Platform {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let is_named_so = !path.exists() && (name.ends_with(".so") || name.contains(".so."));
-    if is_named_so || linux::is_elf(path) { Platform::Linux } else { Platform::Windows }
+/// The platform that a file's first bytes show. One that is not there is judged by its name, as `libc.so.6` is.
+pub fn platform_of(path: &Path) -> Option<Platform> {
+    if !path.is_file() {
+        let name = path.file_name()?.to_string_lossy();
+        return (name.ends_with(".so") || name.contains(".so.")).then_some(Platform::Linux);
+    }
+    let mut start = Vec::new();
+    File::open(path).ok()?.take(4).read_to_end(&mut start).ok()?;
+    Platform::ALL.into_iter().find(|platform| start.starts_with(Format::of(*platform).magic))
 }
 
 /// Refuses a Linux file, for a subcommand that knows only Windows.
 pub fn require_windows(subcommand: &str, path: &Path) -> Outcome<()> {
-    match platform_of(path) {
-        Platform::Windows => Ok(()),
-        other => Err(format!("{} is for {other}, and `{subcommand}` takes only Windows DLLs", path.display()).into()),
+    match platform_of(path).filter(|platform| *platform != Platform::Windows) {
+        None => Ok(()),
+        Some(other) => {
+            Err(format!("{} is for {other}, and `{subcommand}` takes only Windows DLLs", path.display()).into())
+        }
     }
 }

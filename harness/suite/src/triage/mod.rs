@@ -1,7 +1,7 @@
 //! Decides what a failure means, and turns a new one into a finding: shrinks it, finds its condition and its
 //! cause, and has a compiler confirm it. All of it is pure, over a [`Runner`](crate::runner::Runner).
 
-use callconv_abi::{Check, Rule};
+use callconv_abi::{Check, Rule, Topic};
 use callconv_cases::{Case, Condition, Scope};
 use callconv_findings::{Failure, Verdict};
 use callconv_protocol::Outcome;
@@ -117,10 +117,14 @@ impl Investigation<'_, '_> {
         &mut self,
         witness: &Case,
         verdict: &Verdict,
-        condition: Condition,
+        mut condition: Condition,
     ) -> Result<Finding, Error> {
         let question = Question { case: witness, verdict, symptom: self.failure(verdict).symptom() };
         let diagnosis = self.diagnose(question, &condition)?;
+        // A layout is the same in every convention, though in one of them another fault may have hidden this witness.
+        if diagnosis.rule.is_some_and(|rule| rule.topic() == Topic::Layout) && condition.conventions.len() > 2 {
+            condition.add_conventions(self.scope.conventions(witness.direction, witness.scenario));
+        }
         let wider = related::reach_of_misplaced_arguments(self.earlier, &diagnosis.cause, self.check, &condition);
         self.describe(question, wider.cloned().unwrap_or(condition), diagnosis)
     }
