@@ -41,10 +41,7 @@ fn the_plain_call_survives_a_callee_that_pops(#[case] name: &str, #[case] bytes:
         let WrongPop { expected, popped } =
             keeping_the_machine(|| function.plain(arguments, [0; 4].as_mut_ptr())).unwrap_err();
         assert_eq!(expected, 8);
-        assert!(
-            bytes.map_or(popped.unsigned_abs() > 0x1_0000, |bytes| popped == bytes),
-            "{declaration} popped {popped}"
-        );
+        assert!(bytes.map_or(popped < -0x1_0000, |bytes| popped == bytes), "{declaration} popped {popped}");
     }
 }
 
@@ -63,7 +60,7 @@ fn the_result_is_stored_in_spite_of_a_wrong_pop() {
 #[case::too_large_a_pop("pops_too_much", "it popped 12")]
 #[case::too_small_a_pop("pops_too_little", "it popped 4")]
 #[case::no_pop("pops_nothing", "it popped 0")]
-#[case::a_wild_esp("returns_with_wild_esp", if cfg!(windows) { "it popped -" } else { "it popped " })]
+#[case::a_wild_esp("returns_with_wild_esp", "it popped -")]
 #[case::ebx("overwrites_ebx", "EBX was overwritten")]
 #[case::esi("overwrites_esi", "ESI was overwritten")]
 #[case::edi("overwrites_edi", "EDI was overwritten")]
