@@ -7,7 +7,7 @@ use std::{env, fs};
 
 use callconv_abi::{Convention, Dialect, Platform};
 use callconv_cases::fixtures;
-use callconv_compile::{Compiler, Error as CompilerError, PRELUDE, Sources, platforms_to_build};
+use callconv_compile::{Compiler, Error as CompilerError, Halves, PRELUDE, Sources, platforms_to_build};
 use rayon::prelude::*;
 
 #[path = "src/generated.rs"]
@@ -77,7 +77,7 @@ fn build() -> Outcome<()> {
 /// One for each of the platform's dialects that has a compiler. There must be at least one.
 fn builders_for(platform: Platform) -> Outcome<Vec<Builder>> {
     let (mut builders, mut missing) = (Vec::new(), Vec::new());
-    for dialect in Dialect::all_on(platform) {
+    for dialect in Dialect::of_c_on(platform) {
         println!("cargo::rerun-if-env-changed=CC_{}", dialect.rust_target().replace('-', "_"));
         match Compiler::reference(dialect) {
             Ok(compiler) => builders.push(Builder::new(compiler)?),
@@ -126,10 +126,10 @@ fn dialect_dlls(builder: &Builder) -> Outcome<Vec<Dll<'_>>> {
     for first in (0..generated::SIGNATURES).step_by(generated::SIGNATURES_PER_DLL as usize) {
         let numbers = first..first + generated::SIGNATURES_PER_DLL;
         let signatures: Vec<_> = numbers.map(|number| (number, corpus.signature(number))).collect();
-        let sources = compiler.recorder_sources(&signatures);
+        let sources = compiler.recorder_sources(&signatures, Halves::Both);
         dlls.push(Dll { name: generated::generated_dll(dialect, first), builder, sources });
     }
-    let sources = compiler.recorder_sources(&generated::mismatch_signatures(dialect));
+    let sources = compiler.recorder_sources(&generated::mismatch_signatures(dialect), Halves::Both);
     dlls.push(Dll { name: fixtures::library("mismatch", dialect), builder, sources });
     let mut hand = read_folder("hand")?;
     hand.push(("prelude.h".into(), PRELUDE.into()));

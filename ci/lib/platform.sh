@@ -26,12 +26,12 @@ platform_of() {
     local argument
     for argument in "$@"; do
         case $argument in
-        *.dll | *.exe | *msvc* | *gnu | common) echo windows && return ;;
+        *.dll | *.exe | *msvc* | *gnu | common | fpc) echo windows && return ;;
         sysv | *=sysv | *-sysv* | *.so | *.so.[0-9]*) echo linux && return ;;
         esac
         [[ -f $argument ]] || continue
-        # A Linux program, or a file of known failures for sysv.
-        if cmp -s -n 4 -- "$argument" <(printf '\177ELF') || grep -qs '^dialect *= *"sysv"' -- "$argument"; then
+        # A Linux program, or a file of known failures or a toolchain for sysv.
+        if cmp -s -n 4 -- "$argument" <(printf '\177ELF') || grep -qsE '^(dialect|extends) *= *"([a-z]+-)?sysv"' -- "$argument"; then
             echo linux && return
         fi
     done

@@ -13,7 +13,8 @@
 
 /* libffi's manual rules out bitfields, packing, vectors and variadic closures, and leaves promotion to the caller.
  * It has no notion of a method, a last error or a symbol. A call's result needs room for an ffi_arg. */
-#define FEATURES "cdecl stdcall fastcall thiscall bool enum int64 float long-double struct union array nested threads"
+#define FEATURES "cdecl stdcall fastcall thiscall register pascal safecall " \
+                 "bool enum int64 float long-double struct union array nested threads"
 
 const char *callconv_describe(void)
 {
@@ -156,19 +157,56 @@ static int widen(const ffi_type *type, const void *narrow, ffi_arg *wide)
     }
 }
 
+/* libffi has no safecall. A program makes one out of stdcall: the result is an HRESULT, and pointers stand for the real
+ * result and for each large record. */
+static int is_safecall(const callconv_signature *signature)
+{
+    return signature->convention == CALLCONV_SAFECALL;
+}
+
+static int goes_by_pointer(const callconv_signature *signature, unsigned index)
+{
+    const callconv_type *type = signature->arguments[index];
+    return is_safecall(signature) && type->member_count && type->size > 4;
+}
+
 static int prepare(struct prepared *prepared, callconv_request *request)
 {
-    static const ffi_abi abis[] = {FFI_DEFAULT_ABI, FFI_STDCALL, FFI_FASTCALL, FFI_THISCALL};
+    static const ffi_abi abis[] = {
+        [CALLCONV_CDECL] = FFI_DEFAULT_ABI, [CALLCONV_STDCALL] = FFI_STDCALL, [CALLCONV_FASTCALL] = FFI_FASTCALL,
+        [CALLCONV_THISCALL] = FFI_THISCALL, [CALLCONV_REGISTER] = FFI_REGISTER, [CALLCONV_PASCAL] = FFI_PASCAL,
+        [CALLCONV_SAFECALL] = FFI_STDCALL,
+    };
     const callconv_signature *signature = &request->signature;
     ffi_abi abi = prepared->abi = abis[signature->convention];
-    ffi_type *result = convert(prepared, signature->result);
-    ffi_type **arguments = allocate(prepared, signature->count * sizeof *arguments);
-    for (unsigned a = 0; a < signature->count; a++)
-        arguments[a] = convert(prepared, signature->arguments[a]);
+    ffi_type *result = is_safecall(signature) ? &ffi_type_sint32 : convert(prepared, signature->result);
+    unsigned count = signature->count;
+    ffi_type **arguments = allocate(prepared, (count + 1) * sizeof *arguments);
+    for (unsigned a = 0; a < count; a++)
+        arguments[a] = goes_by_pointer(signature, a) ? &ffi_type_pointer : convert(prepared, signature->arguments[a]);
+    if (is_safecall(signature) && signature->result)
+        arguments[count++] = &ffi_type_pointer;
     request->message = "ffi_prep_cif refuses it";
     if (signature->fixed_count < 0)
-        return ffi_prep_cif(&prepared->cif, abi, signature->count, result, arguments) == FFI_OK;
+        return ffi_prep_cif(&prepared->cif, abi, count, result, arguments) == FFI_OK;
     return ffi_prep_cif_var(&prepared->cif, abi, signature->fixed_count, signature->count, result, arguments) == FFI_OK;
+}
+
+static enum callconv_status call_safecall(struct prepared *prepared, callconv_request *request)
+{
+    const callconv_signature *signature = &request->signature;
+    void **values = allocate(prepared, (signature->count + 1) * sizeof *values);
+    for (unsigned turn = 0; turn < request->repeat; turn++) {
+        for (unsigned a = 0; a < signature->count; a++)
+            values[a] = goes_by_pointer(signature, a) ? &request->arguments[a] : request->arguments[a];
+        values[signature->count] = &request->result;
+        ffi_sarg hresult;
+        ffi_call(&prepared->cif, request->target, &hresult, values);
+        request->message = "the HRESULT is a failure";
+        if (hresult < 0)
+            return CALLCONV_ERROR;
+    }
+    return CALLCONV_DONE;
 }
 
 enum callconv_status callconv_call(callconv_request *request)
@@ -176,6 +214,8 @@ enum callconv_status callconv_call(callconv_request *request)
     struct prepared prepared = {0};
     if (!prepare(&prepared, request))
         return release(&prepared, CALLCONV_DECLINED);
+    if (is_safecall(&request->signature))
+        return release(&prepared, call_safecall(&prepared, request));
     for (unsigned turn = 0; turn < request->repeat; turn++) {
         ffi_arg wide;
         ffi_call(&prepared.cif, request->target, request->result, request->arguments);
@@ -193,6 +233,17 @@ static void on_callback(ffi_cif *cif, void *result, void **arguments, void *data
     widen(cif->rtype, result, result);
 }
 
+static void on_safecall_callback(ffi_cif *cif, void *hresult, void **arguments, void *data)
+{
+    callconv_request *request = data;
+    const callconv_signature *signature = &request->signature;
+    void *values[signature->count + 1];
+    for (unsigned a = 0; a < cif->nargs; a++)
+        values[a] = a == signature->count || goes_by_pointer(signature, a) ? *(void **)arguments[a] : arguments[a];
+    request->handle(request, values, signature->result ? values[signature->count] : NULL);
+    *(ffi_sarg *)hresult = 0;
+}
+
 enum callconv_status callconv_callback(callconv_request *request)
 {
     struct prepared prepared = {0};
@@ -204,7 +255,8 @@ enum callconv_status callconv_callback(callconv_request *request)
     if (!closure)
         return release(&prepared, CALLCONV_ERROR);
     request->message = "ffi_prep_closure_loc refuses it";
-    int accepted = ffi_prep_closure_loc(closure, &prepared.cif, on_callback, request, code) == FFI_OK;
+    int accepted = ffi_prep_closure_loc(closure, &prepared.cif, is_safecall(&request->signature) ? on_safecall_callback : on_callback,
+                                        request, code) == FFI_OK;
     if (accepted)
         request->use(request, (callconv_code)code);
     ffi_closure_free(closure);

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use callconv_abi::Dialect;
+use callconv_cases::{Feature, Features};
 use callconv_suite::{Rules, Shard};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, value_parser};
@@ -151,7 +152,8 @@ pub struct FfiChoice {
     /// Lay one of selftest's deliberate faults on top, to see a gate turn red
     #[arg(long, value_name = "FAULT")]
     pub sabotage: Option<String>,
-    /// Compile new signatures: gcc, clang-gnu, clang-msvc, cl, rustc-gnu, rustc-msvc; for sysv gcc, clang, rustc; or 'NAME=PATH FLAGS'
+    /// Compile new signatures: gcc, clang-gnu, clang-msvc, cl, rustc-gnu, rustc-msvc, zig, fpc; for sysv gcc, clang, rustc, zig;
+    /// a toolchain's FILE.toml; or any of those as 'NAME=PATH FLAGS'
     #[arg(long, value_name = "COMPILER")]
     pub cc: Option<String>,
     #[command(flatten)]
@@ -173,7 +175,8 @@ pub struct BaselineChoice {
 
 #[derive(Debug, Args)]
 pub struct CompilerPair {
-    /// gcc, clang-gnu, clang-msvc, cl, rustc-gnu, rustc-msvc; for sysv gcc, clang, rustc; or 'NAME=PATH FLAGS'
+    /// gcc, clang-gnu, clang-msvc, cl, rustc-gnu, rustc-msvc, zig, fpc; for sysv gcc, clang, rustc, zig; a toolchain's FILE.toml;
+    /// or any of those as 'NAME=PATH FLAGS'
     #[arg(long, value_name = "COMPILER")]
     pub caller: String,
     /// Likewise
@@ -201,6 +204,9 @@ pub struct Search {
     /// How many signatures to draw
     #[arg(long, value_name = "N", value_parser = value_parser!(u64).range(..=1 << 48))]
     pub cases: Option<u64>,
+    /// Leave out these features or conventions, such as fastcall,bitfield; may be repeated
+    #[arg(long, value_name = "FEATURES", value_parser = |text: &str| Feature::parse_all(&text.replace(',', " ")))]
+    pub without: Vec<Features>,
     /// Explore for this long, such as 90s or 10m
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     pub time: Option<Duration>,

@@ -22,7 +22,7 @@ const INPUTS: [&str; 10] =
 /// alive at once take more than the 1 MiB of stack that its linker gives by default.
 fn settings(dialect: Dialect) -> (Option<&'static str>, &'static [&'static str]) {
     match dialect {
-        Dialect::Gnu => (Some("gcc"), &["-Clink-arg=-Wl,--stack,4194304"]),
+        Dialect::Gnu | Dialect::Fpc => (Some("gcc"), &["-Clink-arg=-Wl,--stack,4194304"]),
         Dialect::Msvc => (None, &["-Ctarget-feature=+crt-static", "-Clink-arg=/STACK:4194304"]),
         Dialect::Sysv => (Some("gcc"), &[]),
     }
@@ -49,7 +49,7 @@ fn build() -> Outcome<()> {
     println!("cargo::rustc-check-cfg=cfg(has_gcc_and_clang, has_linux)");
     println!("cargo::rerun-if-env-changed=CC_i686_pc_windows_msvc");
     let is_unlike_cl = |dialect| Compiler::reference(dialect).is_ok_and(|it| !it.toolchain.is_like_cl());
-    if Dialect::all_on(Platform::Windows).all(is_unlike_cl) {
+    if Dialect::of_c_on(Platform::Windows).all(is_unlike_cl) {
         println!("cargo::rustc-cfg=has_gcc_and_clang");
     }
     if platforms.contains(&Platform::Linux) {
@@ -71,7 +71,7 @@ fn build_for(platform: Platform, out: &Path) -> Outcome<Vec<PathBuf>> {
     let triples = [env::var("HOST")?, env::var("TARGET")?];
     let has_same_tools =
         |it: &Dialect| triples.iter().any(|triple| triple.ends_with(it.rust_target().trim_start_matches("i686")));
-    let dialect = Dialect::all_on(platform).rfind(has_same_tools).or(Dialect::all_on(platform).next());
+    let dialect = Dialect::of_c_on(platform).rfind(has_same_tools).or(Dialect::of_c_on(platform).next());
     let dialect = dialect.ok_or("the platform has no dialect")?;
     require_rust_library(dialect)?;
     let linker =

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::hash::Hasher;
 use std::path::{Path, PathBuf};
 
+use callconv_cases::Feature;
 use callconv_suite::{Error, Options};
 
 use crate::Outcome;
@@ -15,6 +16,7 @@ use crate::subject::Choice;
 pub fn describe(choice: &Choice, baseline: Option<&Choice>, options: &Options) -> Outcome<BTreeMap<String, String>> {
     let inputs = [
         ("--cases", options.cases.map(|cases| cases.to_string())),
+        ("--without", Some(Feature::spell(options.without)).filter(|words| !words.is_empty())),
         ("--time", options.time.map(|time| humantime::format_duration(time).to_string())),
         ("--cc", options.compiler.as_ref().map(|compiler| format!("{} -O{}", compiler.name(), options.level))),
         ("--timeout", Some(options.timeout).filter(|it| *it != Options::default().timeout).map(|it| format!("{it:?}"))),

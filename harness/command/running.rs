@@ -43,7 +43,9 @@ pub fn run(choice: &Choice, baseline: Option<&Choice>, search: &Search, output: 
     let kept = keep(&suite, choice, &report, output, search.regressions.as_deref());
     let doubt = report.doubt().map_or(Ok(()), |doubt| Err(doubt.into()));
     let has_failed = report.has_failed();
-    let own_fault = if has_failed && !choice.names_anything() { Err(own_fault(&suite).into()) } else { Ok(()) };
+    let has_fixtures = report.dialects.iter().all(|rules| rules.dialects()[0].is_c());
+    let own_fault =
+        if has_failed && !choice.names_anything() && has_fixtures { Err(own_fault(&suite).into()) } else { Ok(()) };
     Ok(Printout::new(report, has_failed).with_trouble(all_of([kept, blessing, doubt, own_fault])))
 }
 
@@ -74,6 +76,7 @@ fn options(search: &Search) -> Outcome<Options> {
     Ok(Options {
         seed: search.seed.or(search.time.map(|_| fastrand::u32(..).into())).unwrap_or(defaults.seed),
         cases: search.cases,
+        without: search.without.iter().copied().collect(),
         time: search.time,
         jobs: search.jobs.jobs.unwrap_or(defaults.jobs),
         shard: search.shard.unwrap_or(Shard::WHOLE),
@@ -130,11 +133,16 @@ pub fn replay(replay: Replay) -> Outcome<Printout> {
     let Saved { finding, found_in, .. } = Saved::read(&paths.find(|path| path.is_file()).ok_or_else(unknown)?)?;
 
     let is_bare = |name: &String| Toolchain::built_in().iter().any(|toolchain| toolchain.name == *name);
+    let of_a_file = found_in.compiler.iter().chain(&found_in.callee).find(|name| !is_bare(name)).cloned();
     let compiler = found_in.compiler.filter(is_bare);
     let given = Choice { callee: replay.callee, ..Choice::from(replay.subject) };
     let recent = recent::run_for(&finding.id, &given)?;
     let mut choice = match (given.names_anything(), &recent, found_in.ffi) {
         (true, ..) if finding.needs_compiler == Some(false) => given.clone(),
+        (true, ..) | (false, None, _) if of_a_file.is_some() && given.compiler.is_none() => {
+            let name = of_a_file.unwrap_or_default();
+            return Err(format!("it was found with {name}; give that toolchain's file with --cc or --callee").into());
+        }
         (true, ..) => Choice { compiler: given.compiler.clone().or(compiler), ..given.clone() },
         (false, Some(recent), _) => recent.choice.clone(),
         (false, None, Some(name)) => {

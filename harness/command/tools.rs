@@ -22,12 +22,9 @@ pub fn explain(explain: &Explain) -> Outcome<Printout> {
     if text == "-" {
         let mut bytes = Vec::new();
         std::io::stdin().take(MOST_INPUT_BYTES).read_to_end(&mut bytes)?;
-        text = String::from_utf8_lossy(&bytes).into_owned();
+        text = encoding_rs::UTF_8.decode(&bytes).0.into_owned();
     }
-    Ok(Printout::new(
-        callconv_abi::explain(&callconv_abi::parse_on(explain.dialect.platform(), &text)?, explain.dialect),
-        false,
-    ))
+    Ok(Printout::new(callconv_abi::explain(&callconv_abi::parse_in(explain.dialect, &text)?, explain.dialect), false))
 }
 
 pub fn inspect(inspect: &Inspect) -> Outcome<Printout> {

@@ -34,10 +34,11 @@ enum callconv_kind {
 
 enum callconv_convention {
     CALLCONV_CDECL = 0, CALLCONV_STDCALL = 1, CALLCONV_FASTCALL = 2, CALLCONV_THISCALL = 3, CALLCONV_VECTORCALL = 4,
-    CALLCONV_REGPARM1 = 5, CALLCONV_REGPARM2 = 6, CALLCONV_REGPARM3 = 7
+    CALLCONV_REGPARM1 = 5, CALLCONV_REGPARM2 = 6, CALLCONV_REGPARM3 = 7,
+    CALLCONV_REGISTER = 8, CALLCONV_PASCAL = 9, CALLCONV_SAFECALL = 10
 };
 
-enum callconv_dialect { CALLCONV_GNU = 0, CALLCONV_MSVC = 1, CALLCONV_SYSV = 2 };
+enum callconv_dialect { CALLCONV_GNU = 0, CALLCONV_MSVC = 1, CALLCONV_SYSV = 2, CALLCONV_FPC = 3 };
 
 /* What a job returns. With the last two, set request->message. */
 enum callconv_status {

@@ -4,12 +4,10 @@ use callconv_abi::{Dialect, Platform, Rule, RuleSet};
 use callconv_suite::report::Conformance;
 use rstest::rstest;
 
-use crate::sandbox::{Sandbox, sandbox};
+use crate::sandbox::{Sandbox, assert_keeps_every_rule_that_the_header_can_reach, sandbox};
 
-fn rules_of_windows() -> impl Iterator<Item = Rule> {
-    RuleSet::all()
-        .iter()
-        .filter(|rule| Dialect::all_on(Platform::Windows).any(|dialect| rule.ruling(dialect).is_some()))
+fn rules_of(dialects: impl Iterator<Item = Dialect> + Clone) -> RuleSet {
+    RuleSet::all().iter().filter(|rule| dialects.clone().any(|dialect| dialect.has(*rule))).collect()
 }
 
 #[rstest]
@@ -18,7 +16,10 @@ fn the_default_run_passes_thousands_of_signatures_both_ways(sandbox: Sandbox) {
     let report = sandbox.json("run").exits(0).report();
     assert!(report.signatures >= 4000, "{report}");
     assert!(report.callback_calls >= 100_000 && report.calls - report.callback_calls >= 100_000, "{report}");
-    assert_eq!(report.rules.iter().filter(|rule| rule.result == Conformance::Kept).count(), rules_of_windows().count());
+    assert_eq!(
+        report.rules.iter().filter(|rule| rule.result == Conformance::Kept).count(),
+        rules_of(Dialect::of_c_on(Platform::Windows)).len()
+    );
 }
 
 #[rstest]
@@ -29,7 +30,9 @@ fn selftest_catches_everything(sandbox: Sandbox) {
     assert!(faults.iter().all(|fault| fault["caught"] == true));
     assert!(faults.iter().filter(|fault| fault["kind"] == "ffi").count() >= 30);
     let is_broken = |rule: Rule| faults.iter().any(|fault| fault["rule"] == rule.name());
-    assert!(rules_of_windows().all(is_broken));
+    // Only `ci/setup` installs Free Pascal.
+    let dialects = Dialect::all_on(Platform::Windows).filter(|dialect| dialect.is_c() || cfg!(unix));
+    assert!(rules_of(dialects).iter().all(is_broken));
 }
 
 #[rstest]
@@ -37,8 +40,8 @@ fn selftest_catches_everything(sandbox: Sandbox) {
 fn the_core_conforms_through_the_c_header(sandbox: Sandbox, #[values("gnu", "msvc")] dialect: &str) {
     sandbox.run("fixtures .").exits(0);
     let report = sandbox.json(&format!("run --ffi callconv_core.dll --dialect {dialect}")).exits(0).report();
-    assert_eq!((report.matrix.len(), report.unsupported), (3, 0), "{report}");
-    assert!(report.rules.iter().all(|rule| rule.result == Conformance::Kept), "{report}");
+    assert_eq!(report.matrix.len(), 3, "{report}");
+    assert_keeps_every_rule_that_the_header_can_reach(&report);
 }
 
 #[rstest]

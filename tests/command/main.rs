@@ -8,6 +8,8 @@ mod causes;
 mod cl;
 mod compilers;
 mod containment;
+#[cfg(has_linux)]
+mod explain;
 #[cfg(unix)]
 mod files;
 mod gate;
@@ -21,6 +23,8 @@ mod libffi;
 mod linux;
 mod load;
 mod modules;
+#[cfg(unix)]
+mod pascal;
 mod processes;
 #[cfg(unix)]
 mod real_ffis;
@@ -31,4 +35,6 @@ mod saved;
 #[cfg(unix)]
 mod signals;
 mod soundness;
+#[cfg(has_linux)]
+mod toolchains;
 mod tools;

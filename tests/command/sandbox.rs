@@ -1,14 +1,16 @@
 //! A folder to run the command in, and what came of running it.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{PathBuf, absolute};
 use std::process::{Command, Output};
 use std::sync::LazyLock;
 
 use callconv_abi::Platform;
+use callconv_cases::Feature;
 use callconv_compile::Compiler;
 use callconv_suite::Report;
+use callconv_suite::report::Conformance;
 use rstest::fixture;
 use serde_json::Value;
 use tempfile::TempDir;
@@ -30,6 +32,13 @@ pub fn source(path: &str) -> PathBuf {
 fn shared_cache() -> PathBuf {
     absolute(env!("CARGO_TARGET_TMPDIR")).unwrap().join("caché of tests")
 }
+
+/// With the compilers that `ci/setup` has put in the user's own cache.
+static PATH: LazyLock<OsString> = LazyLock::new(|| {
+    let installed = ["fpc", "zig"].map(|name| callconv_host::cache_folder().unwrap().join(name).join("current"));
+    std::env::join_paths(installed.into_iter().chain(std::env::split_paths(&std::env::var_os("PATH").unwrap())))
+        .unwrap()
+});
 
 pub struct Sandbox {
     folder: TempDir,
@@ -93,7 +102,7 @@ impl Sandbox {
     pub fn program(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command.current_dir(self.folder.path()).env("CALLCONV_CACHE", &self.cache);
-        command.env_remove("NO_COLOR").env_remove("CLICOLOR_FORCE");
+        command.env_remove("NO_COLOR").env_remove("CLICOLOR_FORCE").env("PATH", &*PATH);
         command
     }
 
@@ -205,6 +214,18 @@ impl Ran {
 #[track_caller]
 pub fn assert_holds(text: &str, part: &str) {
     assert!(text.contains(part), "{part:?} is not in:\n{text}");
+}
+
+/// The only cases and rules that were not run are those of the types that `callconv.h` cannot describe.
+#[track_caller]
+pub fn assert_keeps_every_rule_that_the_header_can_reach(report: &Report) {
+    for reason in report.unsupported_reasons.keys() {
+        assert!(Feature::OF_COMPILERS.iter().any(|it| reason.to_string() == format!("not declared: {it}")), "{report}");
+    }
+    for rule in &report.rules {
+        let is_in_reach = Feature::of_signature(&rule.name.example_signature()).is_disjoint(Feature::OF_COMPILERS);
+        assert_eq!(rule.result == Conformance::Kept, is_in_reach, "{}\n{report}", rule.name);
+    }
 }
 
 pub fn ids(report: &Report) -> Vec<&str> {

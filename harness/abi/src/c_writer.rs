@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::sync::Arc;
 
-use crate::{Extent, Record, Scalar, Signature, Step, Type, member_name};
+use crate::{ClassParts, Extent, Record, Scalar, Signature, Step, Type, member_name};
 
 impl Step {
     /// A path as C writes it after a value's name, such as `.b[2].a`.
@@ -11,8 +11,19 @@ impl Step {
         let spell = |step: &Self| match step {
             Self::Member(index) => format!(".{}", member_name(*index)),
             Self::Element(index) => format!("[{index}]"),
+            Self::Real => ".real".into(),
+            Self::Imaginary => ".imag".into(),
         };
         path.iter().map(spell).collect()
+    }
+
+    /// The C expression for the field at `path` in the value called `name`.
+    pub fn expression(name: &str, path: &[Self]) -> String {
+        match path.split_last() {
+            Some((Self::Real, way)) => format!("__real__ {name}{}", Self::spell(way)),
+            Some((Self::Imaginary, way)) => format!("__imag__ {name}{}", Self::spell(way)),
+            _ => format!("{name}{}", Self::spell(path)),
+        }
     }
 }
 
@@ -35,6 +46,9 @@ impl Scalar {
             Self::U64 => "unsigned long long",
             Self::LongDouble => "long double",
             Self::M128 => "__m128",
+            Self::M128i => "__m128i",
+            Self::M128d => "__m128d",
+            Self::M64 => "__m64",
         }
     }
 }
@@ -90,6 +104,9 @@ impl CWriter {
         match ty.into() {
             None => "void".to_owned(),
             Some(Type::Scalar(scalar)) => scalar.c_name().to_owned(),
+            Some(Type::Record(record)) if record.is_complex() => {
+                format!("{} _Complex", self.name(&record.members()[0].ty))
+            }
             Some(Type::Record(record)) => format!("{} {}", record.kind().keyword(), self.tag(record)),
         }
     }
@@ -116,25 +133,31 @@ impl CWriter {
     }
 
     fn define(&mut self, record: &Arc<Record>) -> usize {
-        let mut body = String::new();
+        let (mut body, mut base) = (String::new(), String::new());
         for (index, member) in record.members().iter().enumerate() {
-            let name = member_name(index);
-            let declarator = match member.extent {
-                Extent::One => name,
-                Extent::Array(count) => format!("{name}[{count}]"),
-                Extent::Bits(0) => ":0".to_owned(),
-                Extent::Bits(width) => format!("{name}:{width}"),
+            let name = member_name(record.name_number(index));
+            let declarator = match (member.extent, &member.ty) {
+                (_, Type::Record(inherited)) if index == 0 && record.base().is_some() => {
+                    base = format!(" : {}", self.tag(inherited));
+                    continue;
+                }
+                (Extent::One, _) => name,
+                (Extent::Array(count), _) => format!("{name}[{count}]"),
+                (Extent::Flexible, _) => format!("{name}[]"),
+                (Extent::Bits(width @ 0) | Extent::UnnamedBits(width), _) => format!(":{width}"),
+                (Extent::Bits(width), _) => format!("{name}:{width}"),
             };
             let _ = write!(body, "{}; ", self.declare(&member.ty, &declarator));
         }
         self.records.push(record.clone());
+        let (number, tag) = (self.records.len(), format!("{}{}", self.tag_prefix, self.records.len()));
+        body.extend(record.class_parts().map(|parts| self.special_members(&tag, parts)));
         let aligned = match record.align() {
             Some(align) if self.form == CForm::Source => format!("ALIGNED({align}) "),
             Some(align) => format!("__declspec(align({align})) "),
             None => String::new(),
         };
-        let (keyword, prefix, number) = (record.kind().keyword(), &self.tag_prefix, self.records.len());
-        let text = format!("{keyword} {aligned}{prefix}{number} {{ {body}}};");
+        let text = format!("{} {aligned}{tag}{base} {{ {body}}};", record.kind().keyword());
         let _ = match (record.pack(), self.form != CForm::OneLine) {
             (None, true) => writeln!(self.definitions, "{text}"),
             (None, false) => write!(self.definitions, "{text} "),
@@ -142,6 +165,22 @@ impl CWriter {
             (Some(pack), false) => write!(self.definitions, "__pragma(pack(push, {pack})) {text} __pragma(pack(pop)) "),
         };
         number - 1
+    }
+
+    /// For a compiler they have bodies, which do just what the implicit ones would.
+    fn special_members(&self, tag: &str, parts: ClassParts) -> String {
+        let has_bodies = self.form == CForm::Source;
+        let members = [
+            // A copy constructor takes the implicit default one away.
+            (parts.constructor || parts.copy_constructor && has_bodies, format!("{tag}()"), "{}"),
+            (parts.copy_constructor, format!("{tag}(const {tag} &other)"), "{ *this = other; }"),
+            (parts.destructor, format!("~{tag}()"), "{}"),
+        ];
+        let spell = |(_, head, body): (bool, String, &str)| match has_bodies {
+            true => format!("{head} {body} "),
+            false => format!("{head}; "),
+        };
+        members.into_iter().filter(|(is_there, ..)| *is_there).map(spell).collect()
     }
 }
 

@@ -11,12 +11,13 @@ macro_rules! conventions {
     ($then:ident) => {
         $then! {
             /// Everything on the stack; the caller pops.
-            Cdecl "cdecl" Row { number: 0, attributes: &["cdecl"], ..ON_THE_STACK };
+            Cdecl "cdecl" Row { number: 0, attributes: &["cdecl"], dialects: &Dialect::ALL, ..ON_THE_STACK };
 
             /// Everything on the stack; the callee pops.
             Stdcall "stdcall" Row {
                 number: 1,
                 attributes: &["stdcall"],
+                dialects: &Dialect::ALL,
                 cleanup_rule: Rule::CleanupStdcall,
                 symbol_separator: Some("@"),
                 ..ON_THE_STACK
@@ -61,6 +62,27 @@ macro_rules! conventions {
 
             /// Three words in EAX, EDX and ECX; the caller pops.
             Regparm3 "regparm3" Row { number: 7, attributes: &["regparm(3)"], ..LIKE_REGPARM };
+
+            /// Delphi's default: three small integers in EAX, EDX and ECX, and the rest as in pascal.
+            Register "register" Row {
+                number: 8,
+                attributes: &["register"],
+                registers: &[Slot::Eax, Slot::Edx, Slot::Ecx],
+                register_rule: Some(Rule::RegisterRegisters),
+                ..LIKE_PASCAL
+            };
+
+            /// Everything pushed from left to right; the callee pops.
+            Pascal "pascal" Row { number: 9, attributes: &["pascal"], ..LIKE_PASCAL };
+
+            /// Like stdcall, but the result goes through a last pointer, and EAX holds an HRESULT.
+            Safecall "safecall" Row {
+                number: 10,
+                attributes: &["safecall"],
+                order_rule: Rule::StackOrder,
+                has_hresult: true,
+                ..LIKE_PASCAL
+            };
         }
     };
 }
@@ -83,6 +105,12 @@ pub(crate) struct Row {
     pub(crate) xmm_count: u32,
     /// Whether they take floating-point values and structs of those, and not only `__m128`.
     pub(crate) floats_in_xmm: bool,
+    /// The rule that says in which order the arguments lie on the stack.
+    pub(crate) order_rule: Rule,
+    /// Whether a record of more than 4 bytes goes by pointer, and a hidden pointer comes after the arguments.
+    pub(crate) is_borlands: bool,
+    /// Whether EAX is kept for an HRESULT.
+    pub(crate) has_hresult: bool,
     /// The rule that says who pops.
     pub(crate) cleanup_rule: Rule,
     /// What comes before a C function's name in its symbol, in a dialect that decorates names.
@@ -100,6 +128,9 @@ const ON_THE_STACK: Row = Row {
     register_rule: None,
     xmm_count: 3,
     floats_in_xmm: false,
+    order_rule: Rule::StackOrder,
+    is_borlands: false,
+    has_hresult: false,
     cleanup_rule: Rule::CleanupCdecl,
     symbol_prefix: "_",
     symbol_separator: None,
@@ -119,6 +150,14 @@ const LIKE_REGPARM: Row = Row {
     is_rare: true,
     registers: &[Slot::Eax, Slot::Edx, Slot::Ecx],
     register_rule: Some(Rule::RegparmRegisters),
+    ..ON_THE_STACK
+};
+
+const LIKE_PASCAL: Row = Row {
+    dialects: &[Dialect::Fpc],
+    order_rule: Rule::BorlandOrder,
+    is_borlands: true,
+    cleanup_rule: Rule::CleanupBorland,
     ..ON_THE_STACK
 };
 

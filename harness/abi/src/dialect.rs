@@ -36,17 +36,31 @@ struct Row {
     /// Its value in `callconv.h`, which never changes.
     number: u32,
     platform: Platform,
-    /// What Rust and the `cc` crate call it.
+    /// What Rust and the `cc` crate call it, or else a target whose programs can load its code.
     rust_target: &'static str,
+    /// Whether its own compiler is one for C and C++.
+    is_c: bool,
+    /// Whether that compiler heeds `ms_abi`, `sysv_abi` and `callee_pop_aggregate_return`.
+    has_abi_attributes: bool,
 }
+
+const MINGW: Row = Row {
+    number: 0,
+    platform: Platform::Windows,
+    rust_target: "i686-pc-windows-gnu",
+    is_c: true,
+    has_abi_attributes: true,
+};
 
 dialects! {
     /// What MinGW GCC does.
-    Gnu "gnu" Row { number: 0, platform: Platform::Windows, rust_target: "i686-pc-windows-gnu" };
+    Gnu "gnu" MINGW;
     /// Microsoft's ABI.
-    Msvc "msvc" Row { number: 1, platform: Platform::Windows, rust_target: "i686-pc-windows-msvc" };
+    Msvc "msvc" Row { number: 1, rust_target: "i686-pc-windows-msvc", has_abi_attributes: false, ..MINGW };
     /// The System V ABI for i386, as GCC has it on Linux.
-    Sysv "sysv" Row { number: 2, platform: Platform::Linux, rust_target: "i686-unknown-linux-gnu" };
+    Sysv "sysv" Row { number: 2, platform: Platform::Linux, rust_target: "i686-unknown-linux-gnu", ..MINGW };
+    /// What Free Pascal does in Delphi mode, on Win32.
+    Fpc "fpc" Row { number: 3, is_c: false, has_abi_attributes: false, ..MINGW };
 }
 
 impl Dialect {
@@ -66,9 +80,24 @@ impl Dialect {
         self.row().rust_target
     }
 
+    /// Whether its own compiler is one for C and C++. Only such a dialect has built-in fixtures.
+    #[inline]
+    pub fn is_c(self) -> bool {
+        self.row().is_c
+    }
+
+    pub(crate) fn has_abi_attributes(self) -> bool {
+        self.row().has_abi_attributes
+    }
+
     /// The dialects of a platform.
     pub fn all_on(platform: Platform) -> impl DoubleEndedIterator<Item = Self> + Clone {
         Self::ALL.into_iter().filter(move |dialect| dialect.platform() == platform)
+    }
+
+    /// The dialects of a platform's C compilers.
+    pub fn of_c_on(platform: Platform) -> impl DoubleEndedIterator<Item = Self> + Clone {
+        Self::all_on(platform).filter(|dialect| dialect.is_c())
     }
 }
 

@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use crate::{Convention, Dialect, Location, Placement, Prototype, Return, Rule, Scalar, Signature, Slot, Topic};
+use crate::{
+    Convention, Dialect, Location, Placement, Prototype, Record, Return, Rule, Scalar, Signature, Slot, Topic,
+};
 
 /// Where everything goes in one call. Its `Display` draws the registers and the stack at entry.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -68,7 +70,7 @@ pub struct ExplainedValue {
 /// ```
 pub fn explain(prototype: &Prototype, dialect: Dialect) -> Explanation {
     let signature = &prototype.signature;
-    let placement = signature.place(dialect);
+    let placement = prototype.place(dialect);
     let argument = |(index, place): (usize, &Location)| {
         let parameter = &prototype.parameters[index];
         let mut caption = parameter.declaration();
@@ -84,13 +86,14 @@ pub fn explain(prototype: &Prototype, dialect: Dialect) -> Explanation {
             size: signature.passed_type(index).size(dialect),
             location: place.to_string(),
             place: Some(*place),
-            caption: if matches!(place, Location::Pointer(_)) {
-                format!("pointer to a copy of {caption}")
-            } else {
-                caption
+            caption: match place {
+                Location::Pointer(_) if signature.convention.row().is_borlands => format!("pointer to {caption}"),
+                Location::Pointer(_) => format!("pointer to a copy of {caption}"),
+                _ => caption,
             },
         }
     };
+    let status = if placement.has_hresult { "; EAX holds an HRESULT" } else { "" };
     let result = ExplainedValue {
         name: None,
         spelling: prototype.result.spelling.clone(),
@@ -98,10 +101,11 @@ pub fn explain(prototype: &Prototype, dialect: Dialect) -> Explanation {
         location: placement.result.to_string(),
         place: None,
         caption: match placement.result {
-            Return::Void => "none".to_owned(),
-            Return::Memory(_) => {
+            Return::Void => format!("none{status}"),
+            Return::Memory(_) if dialect.has(Rule::ResultPointerInEax) => {
                 format!("{}, {}, which comes back in EAX", prototype.result.spelling, placement.result)
             }
+            Return::Memory(_) => format!("{}, {}{status}", prototype.result.spelling, placement.result),
             registers => format!("{}, in {registers}", prototype.result.spelling),
         },
     };
@@ -162,7 +166,10 @@ fn notes(prototype: &Prototype, dialect: Dialect, placement: &Placement) -> Vec<
         let source = rule.ruling(dialect).map_or("", |ruling| ruling.source);
         notes.push(format!("The rule {rule} is what clang does, and is disputed: {source}."));
     }
-    let others = Dialect::all_on(dialect.platform()).filter(|other| *other != dialect);
+    if dialect.has(Rule::ArgumentEmptyClass) && signature.types().any(|ty| ty.holds_record(Record::is_empty)) {
+        notes.push("An empty struct is taken as C++ has it, with a size of 1. GCC's C gives it none.".to_owned());
+    }
+    let others = Dialect::of_c_on(dialect.platform()).filter(|other| *other != dialect && dialect.is_c());
     notes.extend(others.filter_map(|other| difference_in(other, prototype, dialect, placement)));
     notes
 }
@@ -174,7 +181,7 @@ fn difference_in(other: Dialect, prototype: &Prototype, dialect: Dialect, here: 
         let is_news = signature.unpromised(dialect).is_none();
         return is_news.then(|| format!("The {other} dialect promises nothing here: {reason}."));
     }
-    let there = signature.place(other);
+    let there = prototype.place(other);
     let moved = there.arguments.iter().enumerate().filter(|(index, place)| here.arguments[*index] != **place);
     let mut changes: Vec<String> = moved.map(|(index, place)| format!("{} {place}", label(prototype, index))).collect();
     if there.result != here.result {

@@ -10,6 +10,10 @@ pub enum Step {
     Member(usize),
     /// The array element with this index.
     Element(u32),
+    /// The real part of a complex number.
+    Real,
+    /// Its imaginary part.
+    Imaginary,
 }
 
 /// A scalar field of a value. Bytes outside every leaf are padding, and mean nothing.
@@ -85,16 +89,23 @@ impl Type {
                 return;
             }
             let Member { ty, extent } = &record.members()[index];
-            trail.enter(Step::Member(index));
+            if index == 0 && record.base().is_some() {
+                return ty.walk(dialect, base + offset, trail, visit);
+            }
+            trail.enter(|| match (record.is_complex(), index) {
+                (true, 0) => Step::Real,
+                (true, _) => Step::Imaginary,
+                (false, _) => Step::Member(record.name_number(index)),
+            });
             match (*extent, ty) {
-                (Extent::Bits(0), _) => {}
+                (Extent::Bits(0) | Extent::UnnamedBits(_) | Extent::Flexible, _) => {}
                 (Extent::Bits(width), Self::Scalar(scalar)) => {
                     let unit = leaf(*scalar, dialect, base + offset, Some((lowest_bit, width)));
                     let size = unit.size.max((lowest_bit + width).div_ceil(8)).min(self.size(dialect) - offset);
                     visit(Leaf { size, ..unit }, trail);
                 }
                 (Extent::Array(count), _) => (0..count).for_each(|element| {
-                    trail.enter(Step::Element(element));
+                    trail.enter(|| Step::Element(element));
                     ty.walk(dialect, base + offset + element * ty.size(dialect), trail, visit);
                     trail.leave();
                 }),
@@ -113,15 +124,15 @@ fn leaf(scalar: Scalar, dialect: Dialect, offset: u32, bits: Option<(u32, u32)>)
 
 /// Lets a walk that needs no paths pay nothing for them.
 trait Trail {
-    fn enter(&mut self, _step: Step) {}
+    fn enter(&mut self, _step: impl FnOnce() -> Step) {}
     fn leave(&mut self) {}
 }
 
 impl Trail for () {}
 
 impl Trail for Vec<Step> {
-    fn enter(&mut self, step: Step) {
-        self.push(step);
+    fn enter(&mut self, step: impl FnOnce() -> Step) {
+        self.push(step());
     }
 
     fn leave(&mut self) {

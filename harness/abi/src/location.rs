@@ -43,6 +43,8 @@ pub enum Location {
         /// How many registers.
         count: u32,
     },
+    /// The value itself, in the MMX register with this number.
+    Mmx(u32),
 }
 
 impl Location {
@@ -51,7 +53,7 @@ impl Location {
         let (first, count) = match self {
             Self::Value(slot) | Self::Pointer(slot) => (Some(slot), 1),
             Self::Registers { first, count } => (Some(first), count),
-            Self::Xmm { .. } => (None, 0),
+            Self::Xmm { .. } | Self::Mmx(_) => (None, 0),
         };
         Slot::REGISTERS.into_iter().skip_while(move |register| Some(*register) != first).take(count as usize)
     }
@@ -70,8 +72,10 @@ pub enum Return {
     St0(Scalar),
     /// Equal parts of the value in this many registers from XMM0.
     Xmm(u32),
-    /// Through a hidden pointer, which the caller puts in this slot and the callee hands back in EAX.
+    /// Through a hidden pointer, which the caller puts in this slot. A C callee hands it back in EAX.
     Memory(Slot),
+    /// In MM0.
+    Mm0,
 }
 
 impl fmt::Display for Slot {
@@ -92,6 +96,7 @@ impl fmt::Display for Location {
             Self::Registers { .. } => {
                 f.write_str(&self.registers().map(|it| it.to_string()).collect::<Vec<_>>().join("+"))
             }
+            Self::Mmx(number) => write!(f, "MM{number}"),
             Self::Pointer(slot) => write!(f, "by pointer in {slot}"),
             Self::Xmm { first, count } => {
                 let names: Vec<String> = (first..first + count).map(|number| format!("XMM{number}")).collect();
@@ -107,6 +112,7 @@ impl fmt::Display for Return {
             Self::Void => f.write_str("none"),
             Self::Eax => f.write_str("EAX"),
             Self::EdxEax => f.write_str("EDX:EAX"),
+            Self::Mm0 => f.write_str("MM0"),
             Self::St0(_) => f.write_str("ST0"),
             Self::Xmm(count) => Location::Xmm { first: 0, count }.fmt(f),
             Self::Memory(slot) => write!(f, "through a hidden pointer in {slot}"),

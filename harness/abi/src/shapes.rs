@@ -1,11 +1,31 @@
 //! The shapes of type that some rule singles out.
 
-use crate::{Dialect, Extent, RecordKind, Scalar, Type};
+use crate::{Dialect, Extent, Member, Record, RecordKind, Scalar, Type};
 
 impl Type {
     /// Whether it is floating-point, or a struct that only wraps one floating-point value.
     pub fn is_lone_float(&self, dialect: Dialect) -> bool {
         lone_float(self, dialect).is_some()
+    }
+
+    /// The same, where a complex number counts as one value.
+    pub(crate) fn is_lone_float_or_complex(&self, dialect: Dialect) -> bool {
+        self.is_lone_float(dialect) || unwrapped(self, dialect).as_record().is_some_and(Record::is_complex)
+    }
+
+    /// Whether C++ may not copy it byte by byte, since it or a member has a copy constructor or a destructor.
+    #[inline]
+    pub fn is_non_trivial(&self) -> bool {
+        self.is_unusual()
+            && self.holds_record(|record| {
+                record.class_parts().is_some_and(|parts| parts.copy_constructor || parts.destructor)
+            })
+    }
+
+    /// Whether it is a class with no members.
+    #[inline]
+    pub fn is_empty_class(&self) -> bool {
+        self.as_record().is_some_and(Record::is_empty)
     }
 
     /// Whether vectorcall passes it in XMM registers.
@@ -22,14 +42,19 @@ impl Type {
 /// The floating-point scalar that `ty` is, or that it wraps with nothing added. GCC treats such a struct as the
 /// scalar; it does not do that for a union.
 pub(crate) fn lone_float(ty: &Type, dialect: Dialect) -> Option<Scalar> {
-    match ty {
-        Type::Scalar(scalar) => Some(*scalar).filter(|scalar| !scalar.is_integer()),
-        Type::Record(record) => match record.members() {
-            [only] if record.kind() == RecordKind::Struct && only.ty.size(dialect) == ty.size(dialect) => {
-                lone_float(&only.ty, dialect)
-            }
-            _ => None,
-        },
+    unwrapped(ty, dialect).as_scalar().filter(|scalar| !scalar.is_integer())
+}
+
+/// What is left of `ty` without the structs that add no byte to it.
+fn unwrapped(ty: &Type, dialect: Dialect) -> &Type {
+    let Some(record) = ty.as_record().filter(|record| record.kind() == RecordKind::Struct) else { return ty };
+    let is_whole = |member: &&Member| member.extent.count() == 1 && member.extent.width().is_none();
+    let mut members = record.members().iter().filter(is_whole);
+    match members.rfind(|member| member.ty.size(dialect) == ty.size(dialect)) {
+        Some(only) if record.members().last().is_some_and(|last| last.extent != Extent::Flexible) => {
+            unwrapped(&only.ty, dialect)
+        }
+        _ => ty,
     }
 }
 
@@ -38,8 +63,11 @@ fn is_register_sized(ty: &Type, dialect: Dialect) -> bool {
     let fits = |size: u32| matches!(size, 1 | 2 | 4 | 8);
     fits(ty.size(dialect))
         && ty.as_record().is_none_or(|record| {
-            let mut members = record.members().iter();
-            members.all(|m| fits(m.ty.size(dialect) * m.extent.count()) && is_register_sized(&m.ty, dialect))
+            let is_fit = |(index, member): (usize, &Member)| {
+                let size = record.bytes_taken_by(index, dialect);
+                size == 0 || fits(size) && is_register_sized(&member.ty, dialect)
+            };
+            record.members().iter().enumerate().all(is_fit)
         })
 }
 

@@ -1,11 +1,11 @@
 //! What an explanation says.
 
-use callconv_abi::Dialect::{self, Gnu, Msvc};
-use callconv_abi::{Explanation, explain, parse};
+use callconv_abi::Dialect::{self, Fpc, Gnu, Msvc};
+use callconv_abi::{Explanation, explain, parse_in};
 use rstest::rstest;
 
 fn explained(text: &str, dialect: Dialect) -> Explanation {
-    explain(&parse(text).unwrap(), dialect)
+    explain(&parse_in(dialect, text).unwrap(), dialect)
 }
 
 #[test]
@@ -56,9 +56,31 @@ Note     The gnu dialect differs: a EDX, b [esp+4], argument 3 [esp+12], the res
 #[case("struct V { __m128 v; }; void f(int, V v)", Gnu, "padding, 12 bytes")]
 #[case("struct V { __m128 v; }; void f(int, V v)", Msvc, "[esp+8] | pointer to a copy of V v")]
 #[case("ZLIB_API int f(LPTHING)", Msvc, "LPTHING is not defined, and is taken to be a pointer")]
+#[case("int __attribute__((frobnicate)) f(int)", Gnu, "The attribute `frobnicate` is not known")]
+#[case("int __pascal f(int)", Msvc, "__pascal is taken for stdcall")]
+#[case("int PASCAL f(int)", Fpc, "stdcall, fpc dialect")]
+#[case("double __safecall f(int)", Fpc, "through a hidden pointer in [esp+8]; EAX holds an HRESULT")]
+#[case("int __register f(int)", Msvc, "the dialect does not have this convention")]
 fn an_explanation_says_what_is_unusual(#[case] text: &str, #[case] dialect: Dialect, #[case] expected: &str) {
     let explanation = explained(text, dialect).to_string();
     assert!(explanation.contains(expected), "{explanation}");
+}
+
+/// Each of these was once explained wrongly, or refused.
+#[rstest]
+#[case("void f(__m128 a, int b, ...)", &[Gnu, Msvc], "[esp+4], [esp+20] -> none; pops 0")]
+#[case("struct S {int n; char d[0];}; struct S f(struct S a);", &[Gnu, Msvc], "[esp+4] -> EAX; pops 0")]
+#[case("struct S {float f; int :0;}; struct S f(void);", &[Gnu], " -> ST0; pops 0")]
+#[case("int f(double _Complex, int b)", &[Gnu, Msvc], "[esp+4], [esp+20] -> EAX; pops 0")]
+#[case("struct S {int a, b, c;}; __attribute__((sysv_abi)) struct S f(void);", &[Gnu], " -> through a hidden pointer in [esp+4]; pops 4")]
+#[case("struct S {int a; S();}; S f();", &[Msvc], " -> through a hidden pointer in [esp+4]; pops 0")]
+#[case("struct E {}; struct K { void __stdcall m(E e, int x); };", &[Gnu], "[esp+4], [esp+8], [esp+12] -> none; pops 12")]
+fn unusual_types_and_attributes_are_placed(#[case] text: &str, #[case] dialects: &[Dialect], #[case] expected: &str) {
+    for dialect in dialects {
+        let Explanation { arguments, result, popped, .. } = explained(text, *dialect);
+        let places: Vec<String> = arguments.into_iter().map(|argument| argument.location).collect();
+        assert_eq!(format!("{} -> {}; pops {popped}", places.join(", "), result.location), expected, "{dialect}");
+    }
 }
 
 #[test]

@@ -24,7 +24,7 @@ fn a_dialect_answers_a_rule_only_with_one_of_that_rules_answers() {
 fn every_disputed_rule_has_another_answer_that_moves_its_example() {
     let abi = Dialect::Msvc.abi();
     let disputed: Vec<Rule> = RuleSet::all().iter().filter(|rule| rule.is_disputed(Dialect::Msvc)).collect();
-    assert_eq!(disputed.len(), 7);
+    assert_eq!(disputed.len(), 10);
     for rule in disputed {
         let example = rule.example_signature();
         let moves = |answer| example.place_under(abi.with(Answers::only(answer))).0 != example.place_under(abi).0;

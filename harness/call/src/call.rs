@@ -1,6 +1,6 @@
 //! A call described by a C prototype.
 
-use callconv_abi::{Dialect, Fault, Parameter, Platform, Prototype, Scalar, Shape, parse_on};
+use callconv_abi::{Dialect, Fault, Parameter, Prototype, Scalar, Shape, parse_in};
 use serde::{Deserialize, Serialize};
 
 use crate::encode::{Block, Encoder};
@@ -67,7 +67,7 @@ impl CallRequest {
     }
 
     pub(crate) fn prepare(&self) -> Result<Prepared, Error> {
-        let mut prototype = parse_on(self.dialect.platform(), &self.prototype)?;
+        let mut prototype = parse_in(self.dialect, &self.prototype)?;
         let (expected, given) = (prototype.parameters.len(), self.arguments.len());
         if given < expected || given > expected && prototype.signature.fixed.is_none() {
             let declaration = prototype.declaration(prototype.signature.convention);
@@ -79,7 +79,7 @@ impl CallRequest {
             let refuse = |declared, problem| Error::Argument { position: index + 1, declared, problem };
             if index >= expected {
                 let (parameter, value) =
-                    variadic(text, self.dialect.platform()).map_err(|problem| refuse("...".to_owned(), problem))?;
+                    variadic(text, self.dialect).map_err(|problem| refuse("...".to_owned(), problem))?;
                 prototype.signature.arguments.extend(parameter.shape.ty());
                 prototype.parameters.push(parameter);
                 text = value;
@@ -103,7 +103,7 @@ fn literal(shape: &Shape, text: &str) -> Result<Literal, String> {
 }
 
 /// The type of an argument that goes through `...`, from its cast or else its look, and the value without the cast.
-fn variadic(text: &str, platform: Platform) -> Result<(Parameter, &str), String> {
+fn variadic(text: &str, dialect: Dialect) -> Result<(Parameter, &str), String> {
     let cast = text.strip_prefix('(').and_then(|rest| rest.split_once(')'));
     let (type_name, value) = cast.unwrap_or_else(|| match integer(text) {
         Some(value) if i32::try_from(value).is_ok() => ("int", text),
@@ -115,7 +115,7 @@ fn variadic(text: &str, platform: Platform) -> Result<(Parameter, &str), String>
         None if text.starts_with("L\"") => ("wchar_t *", text),
         None => ("char *", text),
     });
-    let parameters = parse_on(platform, &format!("void f({type_name})")).map(|prototype| prototype.parameters);
+    let parameters = parse_in(dialect, &format!("void f({type_name})")).map(|prototype| prototype.parameters);
     match parameters.map(<[Parameter; 1]>::try_from) {
         Ok(Ok([parameter])) => Ok((parameter, value)),
         _ => Err(format!("`({type_name})` is not a cast to a built-in type; if it is text, put it in double quotes")),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use callconv_abi::{Dialect, Extent, Leaf, RecordKind, RecordShape, Scalar, Shape, Type, parse_on};
+use callconv_abi::{Dialect, Leaf, RecordKind, RecordShape, Scalar, Shape, Type, parse_in};
 use extended::Extended;
 
 use crate::literal::{Literal, integer};
@@ -56,8 +56,8 @@ pub(crate) fn members(record: &RecordShape, base: usize, dialect: Dialect) -> Ve
     let (mut placed, mut unit) = (Vec::new(), (usize::MAX, 0));
     for (index, (field, offset)) in record.fields.iter().zip(model.offsets(dialect)).enumerate() {
         let (offset, member) = (base + offset as usize, &model.members()[index]);
-        let bitfield = match (member.extent, member.ty.as_scalar()) {
-            (Extent::Bits(width), Some(scalar)) => {
+        let bitfield = match (member.extent.width(), member.ty.as_scalar()) {
+            (Some(width), Some(scalar)) => {
                 // Bitfields that share a storage unit fill it from its lowest bit.
                 let lowest = if unit.0 == offset && model.kind() == RecordKind::Struct { unit.1 } else { 0 };
                 unit = (offset, lowest + width);
@@ -72,9 +72,15 @@ pub(crate) fn members(record: &RecordShape, base: usize, dialect: Dialect) -> Ve
     placed
 }
 
-/// `__m128`, as it is written and shown.
-pub(crate) fn four_floats() -> Shape {
-    Shape::Array(Arc::new(Shape::Number(Scalar::Float)), 4)
+/// A vector, as it is written and shown.
+pub(crate) fn lanes(vector: Scalar) -> Shape {
+    let (lane, count) = match vector {
+        Scalar::M128d => (Scalar::Double, 2),
+        Scalar::M128i => (Scalar::I32, 4),
+        Scalar::M64 => (Scalar::I32, 2),
+        _ => (Scalar::Float, 4),
+    };
+    Shape::Array(Arc::new(Shape::Number(lane)), count)
 }
 
 /// Encodes the arguments of one call.
@@ -110,7 +116,9 @@ impl Encoder {
     fn write(&mut self, block: &mut Block, offset: usize, shape: &Shape, literal: &Literal, path: &str) -> Result<()> {
         let leaf = |scalar| scalar_leaf(scalar, offset, self.dialect);
         match (shape, literal) {
-            (Shape::Number(Scalar::M128), _) => self.write(block, offset, &four_floats(), literal, path),
+            (Shape::Number(vector), _) if vector.is_vector() => {
+                self.write(block, offset, &lanes(*vector), literal, path)
+            }
             (Shape::Number(scalar) | Shape::Character(scalar), _) => write_number(block, leaf(*scalar), literal),
             (Shape::Pointer(_), Literal::Word(word)) if word.eq_ignore_ascii_case("null") => Ok(()),
             (Shape::Pointer(_), Literal::Word(word)) => match integer(word) {
@@ -144,13 +152,14 @@ impl Encoder {
             (Shape::Number(Scalar::U16), Some(Literal::Text { .. })) => Shape::Character(Scalar::U16),
             _ if is_typed => pointee.clone(),
             (_, Some(Literal::Text { wide: true, .. })) => {
-                parse_on(self.dialect.platform(), "wchar_t f()").map_err(|error| error.to_string())?.result.shape
+                parse_in(self.dialect, "wchar_t f()").map_err(|error| error.to_string())?.result.shape
             }
             (_, Some(Literal::Text { .. })) => Shape::Character(Scalar::I8),
             _ => Shape::Number(Scalar::U8),
         };
         let unit = size_of(&element, self.dialect).max(1);
-        let is_aggregate = matches!(element, Shape::Record(_) | Shape::Array(..) | Shape::Number(Scalar::M128));
+        let is_aggregate = matches!(element, Shape::Record(_) | Shape::Array(..))
+            || matches!(element, Shape::Number(vector) if vector.is_vector());
         let needed = match initial {
             Some(Literal::Text { text, .. }) if matches!(element, Shape::Character(_)) => {
                 Some(text_bytes(text, unit).len() / unit + 1)

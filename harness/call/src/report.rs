@@ -31,6 +31,8 @@ pub struct CallReport {
     pub result_is_pointer: bool,
     /// What the result points to, if that has a known type and can be read.
     pub points_to: Value,
+    /// The HRESULT of a safecall function. If that is a failure, there is no result.
+    pub hresult: Option<u32>,
     /// The bytes that the callee popped; none after a crash.
     pub popped: Option<i32>,
     /// `GetLastError()` or `errno` after the call, which starts with 0; none after a crash.
@@ -85,6 +87,7 @@ impl fmt::Display for CallReport {
         };
         let mut rows = vec![("result".to_owned(), result)];
         rows.extend(self.buffers.iter().map(|buffer| (buffer.name.clone(), buffer.value.to_string())));
+        rows.extend(self.hresult.map(|code| ("HRESULT".to_owned(), format!("{code:#010x}"))));
         rows.extend(self.last_error.map(|code| ("last error".to_owned(), code.to_string())));
         rows.extend(self.popped.map(|bytes| ("popped".to_owned(), format!("{bytes} bytes"))));
         write_report(f, &rows, &self.findings)

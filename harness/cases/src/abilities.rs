@@ -135,6 +135,13 @@ impl FromStr for Abilities {
                 let number = rest.parse().ok().filter(|number| *number >= least);
                 number.ok_or_else(|| format!("`{key}` takes a number of at least {least}, not `{rest}`"))
             };
+            let features = || match Feature::parse_all(rest)? {
+                features if features.is_disjoint(Feature::OF_COMPILERS) => Ok(features),
+                features => Err(format!(
+                    "only compilers and Rust adapters can have these features: {}",
+                    Feature::spell(features & Feature::OF_COMPILERS)
+                )),
+            };
             let boundaries = || rest.parse().map_err(|problem| format!("in its `{key}` line, {problem}"));
             match key {
                 "name" => abilities.name = rest.to_owned(),
@@ -142,9 +149,9 @@ impl FromStr for Abilities {
                     let unknown = |_| format!("`{rest}` is not a dialect; use one of {}", Rules::NAMES.join(", "));
                     abilities.dialect = Some(rest.parse().map_err(unknown)?);
                 }
-                "calls" => abilities.calls |= Feature::parse_all(rest)?,
-                "callbacks" => abilities.callbacks |= Feature::parse_all(rest)?,
-                "lookup" => abilities.lookup |= Feature::parse_all(rest)?,
+                "calls" => abilities.calls |= features()?,
+                "callbacks" => abilities.callbacks |= features()?,
+                "lookup" => abilities.lookup |= features()?,
                 "room" => {
                     let unknown = |_| format!("`{rest}` is not a kind of room; use exact, word or spare");
                     abilities.room = rest.parse().map_err(unknown)?;
@@ -181,6 +188,7 @@ impl fmt::Display for Abilities {
         self.most_callbacks.iter().try_for_each(|most| writeln!(f, "most-callbacks {most}"))?;
         self.packings.iter().try_for_each(|packings| writeln!(f, "packings {packings}"))?;
         self.alignments.iter().try_for_each(|alignments| writeln!(f, "alignments {alignments}"))?;
-        self.jobs().iter().try_for_each(|(job, features)| writeln!(f, "{job} {}", Feature::spell(*features)))
+        let spell = |features: Features| Feature::spell(features - Feature::OF_COMPILERS);
+        self.jobs().iter().try_for_each(|(job, features)| writeln!(f, "{job} {}", spell(*features)))
     }
 }

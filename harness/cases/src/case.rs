@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use callconv_abi::{Convention, Dialect, Rule, RuleSet, Scalar, Signature, Topic, Type};
+use callconv_abi::{Convention, Dialect, Extent, Record, Rule, RuleSet, Scalar, Signature, Topic, Type};
 use serde::{Deserialize, Serialize};
 
 use crate::fixtures::MAX_LOOKUP_BYTES;
@@ -192,13 +192,17 @@ impl Case {
         case
     }
 
-    /// Whether C can express it: `va_start` needs a last named parameter that is not itself promotable.
+    /// Whether C or C++ can express it. `va_start` needs a last named parameter that is not itself promotable, and no
+    /// class may go through `...`.
     pub fn is_valid_c(&self) -> bool {
         let signature = &self.signature;
-        signature.fixed.is_none_or(|fixed| {
+        let has_valid_dots = signature.fixed.is_none_or(|fixed| {
             let last = signature.arguments[usize::from(signature.method).min(fixed)..fixed].last();
-            last.is_some_and(anchors_va_start) && signature.convention == Convention::Cdecl
-        })
+            last.is_some_and(anchors_va_start)
+                && signature.convention == Convention::Cdecl
+                && !signature.arguments[fixed..].iter().any(Type::holds_class)
+        });
+        has_valid_dots && !signature.types().any(|ty| ty.holds_record(is_malformed))
     }
 
     /// Whether, if it is a lookup, the fixtures export a name for it.
@@ -209,5 +213,14 @@ impl Case {
 
 /// Whether every compiler can find the variadic arguments after a parameter of this type.
 pub(crate) fn anchors_va_start(ty: &Type) -> bool {
-    ty.as_scalar().is_some_and(|scalar| scalar.promoted() == scalar && scalar != Scalar::Enum)
+    ty.as_scalar().is_some_and(|scalar| scalar.promoted() == scalar && scalar != Scalar::Enum && !scalar.is_vector())
+}
+
+/// Whether it has members but none with a value, or a flexible array anywhere but at its own end.
+fn is_malformed(record: &Record) -> bool {
+    let Some((last, earlier)) = record.members().split_last() else { return false };
+    let is_flexible = |extent: Extent| extent == Extent::Flexible;
+    !record.members().iter().any(|member| member.extent.has_value())
+        || earlier.iter().any(|member| is_flexible(member.extent))
+        || earlier.iter().chain([last]).any(|member| member.ty.holds_extent(is_flexible))
 }

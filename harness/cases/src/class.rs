@@ -19,6 +19,7 @@ pub enum Class {
     Double,
     LongDouble,
     M128,
+    M64,
     Struct1,
     Struct2,
     Struct3,
@@ -56,8 +57,9 @@ impl Class {
             (Some(Scalar::Float), _) => Self::Float,
             (Some(Scalar::Double), _) | (Some(Scalar::LongDouble), 8) => Self::Double,
             (Some(Scalar::LongDouble), _) => Self::LongDouble,
-            (Some(Scalar::M128), _) => Self::M128,
-            _ if ty.holds(Scalar::M128) => Self::M128Struct,
+            (Some(Scalar::M128 | Scalar::M128i | Scalar::M128d), _) => Self::M128,
+            (Some(Scalar::M64), _) => Self::M64,
+            _ if ty.holds_any(Scalar::is_m128) => Self::M128Struct,
             _ if layout.required_align > 4 && dialect.follows(Answer::OverAlignedByPointer) => Self::AlignedStruct,
             (_, 4) if ty.is_lone_float(dialect) => Self::OneFloatStruct,
             (_, 8) if ty.is_lone_float(dialect) => Self::OneDoubleStruct,
@@ -96,7 +98,7 @@ impl Class {
         use Scalar::*;
         let repeated = |unit: Scalar, count: usize| Type::structure(vec![unit; count]);
         let mut specimens: Vec<Type> =
-            [I32, Pointer, I16, I8, Bool, I64, Float, Double, LongDouble, M128].map(Into::into).into();
+            [I32, Pointer, I16, I8, Bool, I64, Float, Double, LongDouble, M128, M64].map(Into::into).into();
         specimens.extend(
             [(I8, 1), (I16, 1), (I8, 3), (I32, 1), (I16, 3), (I32, 2), (I32, 3), (I32, 5), (I64, 9), (I32, 17)]
                 .map(|(unit, count)| repeated(unit, count)),
@@ -129,6 +131,11 @@ pub enum Trait {
     Bitfield,
     Padding,
     FloatMember,
+    Complex,
+    Class,
+    NonTrivial,
+    EmptyArray,
+    UnnamedBitfield,
 }
 
 impl Trait {
@@ -143,9 +150,14 @@ impl Trait {
             (Self::Nesting, any(|member| member.ty.as_record().is_some())),
             (Self::Packing, record.pack().is_some()),
             (Self::Alignment, record.align().is_some()),
-            (Self::Bitfield, any(|member| matches!(member.extent, Extent::Bits(_)))),
+            (Self::Bitfield, any(|member| member.extent.width().is_some())),
             (Self::Padding, filled < ty.size(dialect)),
             (Self::FloatMember, any(|member| member.ty.as_scalar().is_some_and(|scalar| !scalar.is_integer()))),
+            (Self::Complex, record.is_complex()),
+            (Self::Class, record.class_parts().is_some()),
+            (Self::NonTrivial, record.class_parts().is_some_and(|parts| parts.copy_constructor || parts.destructor)),
+            (Self::EmptyArray, any(|member| member.extent.count() == 0)),
+            (Self::UnnamedBitfield, any(|member| member.extent.is_unnamed())),
         ];
         let inner: EnumSet<Self> = record.members().iter().map(|member| Self::of(&member.ty, dialect)).collect();
         inner | own.into_iter().filter_map(|(name, holds)| holds.then_some(name)).collect::<EnumSet<Self>>()

@@ -1,7 +1,7 @@
 //! The generator. It aims at the corners where implementations go wrong: odd struct sizes, lone floats, wide values
 //! ahead of register arguments, one struct used twice, empty and long lists.
 
-use callconv_abi::{Convention, Dialect, Extent, Member, Record, RecordKind, Scalar, Signature, Type};
+use callconv_abi::{ClassParts, Convention, Dialect, Extent, Member, Record, RecordKind, Scalar, Signature, Type};
 use smallvec::SmallVec;
 
 use crate::case::anchors_va_start;
@@ -17,7 +17,8 @@ impl Dice {
 
     fn signature_of_scale(&mut self, features: Features, rules: Rules, scale: Scale) -> Signature {
         loop {
-            let features = if scale == Scale::LargeStruct { features } else { self.palette(features) };
+            let features =
+                if scale == Scale::LargeStruct { features - Feature::OF_COMPILERS } else { self.palette(features) };
             let signature = Drawing { features, dice: self, scale, last_record: None }.signature();
             if rules.promise(&signature) {
                 return signature;
@@ -36,11 +37,16 @@ impl Dice {
     fn palette(&mut self, features: Features) -> Features {
         use Feature::*;
         let exotic = LongDouble | M128 | Packed | Aligned | Bitfield;
+        let usual = features - Feature::OF_COMPILERS;
         match self.below(20) {
-            0 => features - exotic - Struct - Union - Float - Int64,
-            1..=3 => features - exotic - Struct - Union,
-            4..=14 => features - exotic,
-            _ => features,
+            0 => usual - exotic - Struct - Union - Float - Int64,
+            1..=3 => usual - exotic - Struct - Union,
+            4..=12 => usual - exotic,
+            13..=14 => features - exotic - M64 - M128i - M128d - UnnamedBitfield,
+            15..=17 => usual,
+            // Compiled code cannot use the MMX registers and the x87 together.
+            18 if features.contains(M64) && self.one_in(3) => (usual - Float - LongDouble) | M64,
+            _ => features - M64 - Class,
         }
     }
 }
@@ -124,14 +130,19 @@ impl Drawing<'_> {
         }
         let mut fixed = None;
         if convention == Convention::Cdecl && self.uses(Feature::Variadic, 3) {
-            self.features -= Feature::M128;
+            if !self.features.contains(Feature::VariadicM128) {
+                self.features -= Feature::M128 | Feature::M128i | Feature::M128d;
+            }
             let named = self.dice.below(3).min(count as u32) as usize;
             arguments.extend((0..named).map(|_| self.any_type(convention)));
             arguments.push(self.type_where(anchors_va_start));
             fixed = Some(arguments.len());
             let (promotes, records) =
                 (self.features.contains(Feature::Promotion), self.features.contains(Feature::VariadicStruct));
-            let passable = |ty: &Type| ty.as_scalar().map_or(records, |scalar| promotes || scalar.promoted() == scalar);
+            let passable = |ty: &Type| match ty.as_scalar() {
+                Some(scalar) => promotes || scalar.promoted() == scalar,
+                None => records && !ty.holds_class(),
+            };
             arguments.extend((named..count).map(|_| self.type_where(passable)));
         } else if convention == Convention::Vectorcall && self.uses(Feature::Float, 5) {
             // Enough floating-point arguments to run out of registers.
@@ -165,11 +176,37 @@ impl Drawing<'_> {
 
     /// A record for an argument or the result.
     fn outer_record(&mut self) -> Option<Type> {
-        if self.last_record.is_none() || !self.dice.one_in(4) {
+        if self.features.contains(Feature::Struct) && self.uses(Feature::Class, 2) {
+            self.last_record = Some(self.class(0));
+        } else if self.features.contains(Feature::Struct) && self.uses(Feature::FlexibleArray, 10) {
+            let mut members: Vec<Member> = (0..1 + self.dice.below(2)).map(|_| self.scalar().into()).collect();
+            members.push(Member { ty: self.scalar().into(), extent: Extent::Flexible });
+            self.last_record = Some(Type::structure(members));
+        } else if self.last_record.is_none() || !self.dice.one_in(4) {
             let is_large = self.scale == Scale::LargeStruct && self.uses(Feature::Array, 2);
             self.last_record = if is_large { self.large_record() } else { self.record(0) };
         }
         self.last_record.clone()
+    }
+
+    /// A small C++ class with any of the parts that change how one is passed, or an empty one, or a struct that holds one.
+    fn class(&mut self, depth: u32) -> Type {
+        let [base, constructor, copy_constructor, destructor] = [3, 3, 6, 6].map(|odds| self.dice.one_in(odds));
+        let parts = ClassParts { base: base && depth < 2, constructor, copy_constructor, destructor };
+        let mut members: Vec<Type> = Vec::from_iter(parts.base.then(|| self.class(depth + 1)));
+        for _ in 0..self.dice.pick(&[0, 1, 1, 2, 2, 3]) {
+            members.push(match self.dice.below(10) {
+                0 if depth < 2 => self.class(depth + 1),
+                1..=4 => self.narrow().into(),
+                _ => self.scalar().into(),
+            });
+        }
+        Type::class(parts, members)
+    }
+
+    fn complex(&mut self) -> Type {
+        let wide = if self.uses(Feature::LongDouble, 2) { Scalar::LongDouble } else { Scalar::Double };
+        Type::complex(self.dice.pick(&[Scalar::Float, wide]))
     }
 
     /// From 128 bytes to 32 KiB, with as many near each power of two, and a last member that a short copy loses.
@@ -181,7 +218,12 @@ impl Drawing<'_> {
     }
 
     fn scalar_from(&mut self, choices: &[Scalar]) -> Scalar {
-        let scalar = self.dice.pick(choices);
+        let scalar = match self.dice.pick(choices) {
+            Scalar::M128 if self.uses(Feature::M128i, 3) => Scalar::M128i,
+            Scalar::M128 if self.uses(Feature::M128d, 2) => Scalar::M128d,
+            Scalar::Float | Scalar::Double if self.features.contains(Feature::M64) => Scalar::M64,
+            other => other,
+        };
         if self.features.is_superset(Feature::of_scalar(scalar)) { scalar } else { self.dice.pick(&Scalar::ALL[..3]) }
     }
 
@@ -223,6 +265,9 @@ impl Drawing<'_> {
     }
 
     fn record(&mut self, depth: u32) -> Option<Type> {
+        if self.features.contains(Feature::Float) && self.uses(Feature::Complex, 5) {
+            return Some(self.complex());
+        }
         let style = self.dice.below(16);
         if style < 2 {
             return self.floating_record(1 + 2 * style);
@@ -261,7 +306,24 @@ impl Drawing<'_> {
         Member { ty, extent }
     }
 
-    fn finish(&mut self, kind: RecordKind, members: Vec<Member>) -> Type {
+    /// Adds a zero-length array or an unnamed bitfield somewhere, now and then.
+    fn add_member_without_a_value(&mut self, members: &mut Vec<Member>) {
+        let member = if self.uses(Feature::ZeroLengthArray, 8) {
+            Member::array(self.scalar(), 0)
+        } else if self.features.contains(Feature::Bitfield) && self.uses(Feature::UnnamedBitfield, 5) {
+            let unit = self.dice.pick(&[Scalar::I32, Scalar::U32, Scalar::I16, Scalar::U8]);
+            let width = 1 + self.dice.below(8 * unit.largest_size());
+            Member { ty: unit.into(), extent: self.dice.pick(&[Extent::Bits(0), Extent::UnnamedBits(width)]) }
+        } else {
+            return;
+        };
+        members.insert(self.dice.below(members.len() as u32 + 1) as usize, member);
+    }
+
+    fn finish(&mut self, kind: RecordKind, mut members: Vec<Member>) -> Type {
+        if kind == RecordKind::Struct {
+            self.add_member_without_a_value(&mut members);
+        }
         let pack = self.uses(Feature::Packed, 4).then(|| self.dice.pick(&PACKINGS));
         let align = self.uses(Feature::Aligned, 6).then(|| self.dice.pick(&[4, 8, 8, 16, 16, 32]));
         Record::new(kind, members, pack, align).into()

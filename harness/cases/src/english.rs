@@ -57,6 +57,7 @@ fn scalars(classes: EnumSet<Class>) -> Vec<String> {
         (Double.into(), "a double"),
         (LongDouble.into(), "a long double"),
         (M128.into(), "an __m128"),
+        (M64.into(), "an __m64"),
     ];
     groups_in(classes, &groups)
 }
@@ -120,6 +121,11 @@ fn noun_phrase(pattern: &Pattern) -> String {
         Trait::Bitfield => "a bitfield",
         Trait::Padding => "padding",
         Trait::FloatMember => "a floating-point member",
+        Trait::Complex => "a complex number's parts",
+        Trait::Class => "what only a C++ class has",
+        Trait::NonTrivial => "a copy constructor or a destructor",
+        Trait::EmptyArray => "a flexible or zero-length array",
+        Trait::UnnamedBitfield => "an unnamed bitfield",
     };
     let mut phrase = match pattern.classes | Class::Void == EnumSet::all() {
         true => "any value".to_owned(),

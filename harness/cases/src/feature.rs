@@ -1,6 +1,6 @@
 //! The words in which an adapter says what it supports.
 
-use callconv_abi::{Convention, Extent, RecordKind, Scalar, Signature, Type};
+use callconv_abi::{Convention, Extent, Flavor, RecordKind, Scalar, Signature, Type};
 use enumset::{EnumSet, EnumSetType, enum_set};
 use serde::{Deserialize, Deserializer, Serializer};
 
@@ -33,6 +33,15 @@ macro_rules! define {
             Threads,
             Repeat,
             Reuse,
+            Class,
+            Complex,
+            M64,
+            M128i,
+            M128d,
+            VariadicM128,
+            FlexibleArray,
+            ZeroLengthArray,
+            UnnamedBitfield,
         }
 
         impl Feature {
@@ -54,6 +63,23 @@ callconv_abi::conventions!(define);
 pub type Features = EnumSet<Feature>;
 
 impl Feature {
+    /// What an FFI does besides placing values. A compiler has none of these.
+    pub const OF_RUNTIMES: Features =
+        enum_set!(Self::LastError | Self::Nested | Self::Threads | Self::Repeat | Self::Reuse);
+
+    /// The types that `callconv.h` and the program protocol cannot describe. Compilers and Rust adapters can have them.
+    pub const OF_COMPILERS: Features = enum_set!(
+        Self::Class
+            | Self::Complex
+            | Self::M64
+            | Self::M128i
+            | Self::M128d
+            | Self::VariadicM128
+            | Self::FlexibleArray
+            | Self::ZeroLengthArray
+            | Self::UnnamedBitfield
+    );
+
     /// The conventions among these features, simplest first.
     pub fn conventions_in(features: Features) -> impl Iterator<Item = Convention> + Clone {
         Convention::ALL.into_iter().filter(move |convention| features.contains((*convention).into()))
@@ -68,6 +94,9 @@ impl Feature {
         }
         if let Some(fixed) = signature.fixed {
             needed |= Self::Variadic;
+            if signature.arguments.iter().filter_map(Type::as_scalar).any(Scalar::is_m128) {
+                needed |= Self::VariadicM128;
+            }
             for index in fixed..signature.arguments.len() {
                 if signature.promotion(index).is_some() {
                     needed |= Self::Promotion;
@@ -85,14 +114,22 @@ impl Feature {
             Type::Scalar(scalar) => return Self::of_scalar(*scalar),
             Type::Record(record) => record,
         };
-        let mut needed = Features::only(if record.kind() == RecordKind::Union { Self::Union } else { Self::Struct });
+        let mut needed = match (record.flavor(), record.kind()) {
+            (Flavor::Complex, _) => Self::Complex.into(),
+            (Flavor::Class(_), _) => Self::Class | Self::Struct,
+            (Flavor::Plain, RecordKind::Struct) => Self::Struct.into(),
+            (Flavor::Plain, RecordKind::Union) => Self::Union.into(),
+        };
         needed.extend(record.pack().map(|_| Self::Packed));
         needed.extend(record.align().map(|_| Self::Aligned));
         for member in record.members() {
             needed |= Self::of_type(&member.ty);
             match member.extent {
                 Extent::One => {}
+                Extent::Array(0) => needed |= Self::ZeroLengthArray,
                 Extent::Array(_) => needed |= Self::Array,
+                Extent::Flexible => needed |= Self::FlexibleArray,
+                Extent::Bits(0) | Extent::UnnamedBits(_) => needed |= Self::UnnamedBitfield | Self::Bitfield,
                 Extent::Bits(_) => needed |= Self::Bitfield,
             }
         }
@@ -107,6 +144,9 @@ impl Feature {
             Scalar::Float | Scalar::Double => Self::Float.into(),
             Scalar::LongDouble => Self::LongDouble.into(),
             Scalar::M128 => Self::M128.into(),
+            Scalar::M128i => Self::M128i.into(),
+            Scalar::M128d => Self::M128d.into(),
+            Scalar::M64 => Self::M64.into(),
             _ => Features::empty(),
         }
     }

@@ -20,6 +20,8 @@ pub enum Rules {
     Msvc,
     /// The System V ABI of 32-bit Linux.
     Sysv,
+    /// What Free Pascal does in Delphi mode.
+    Fpc,
     /// Only the signatures that gnu and msvc place alike.
     Common,
 }
@@ -30,6 +32,7 @@ impl From<Dialect> for Rules {
             Dialect::Gnu => Self::Gnu,
             Dialect::Msvc => Self::Msvc,
             Dialect::Sysv => Self::Sysv,
+            Dialect::Fpc => Self::Fpc,
         }
     }
 }
@@ -44,6 +47,7 @@ impl Rules {
             Self::Gnu => &[Dialect::Gnu],
             Self::Msvc => &[Dialect::Msvc],
             Self::Sysv => &[Dialect::Sysv],
+            Self::Fpc => &[Dialect::Fpc],
             Self::Common => &[Dialect::Msvc, Dialect::Gnu],
         }
     }
@@ -61,11 +65,12 @@ impl Rules {
         self.dialects()[0].platform()
     }
 
-    /// Every feature, but the conventions that one of their dialects lacks.
+    /// Every feature, but those that one of their dialects lacks.
     pub fn features(self) -> Features {
         static OF_DIALECTS: LazyLock<[Features; Dialect::ALL.len()]> = LazyLock::new(|| {
             Dialect::ALL.map(|dialect| {
-                Convention::all_in(dialect).map(Feature::from).collect::<Features>() | !Feature::CONVENTIONS
+                Convention::all_in(dialect).map(Feature::from).collect::<Features>()
+                    | !(Feature::CONVENTIONS | lacked_by(dialect))
             })
         });
         self.dialects().iter().fold(Features::all(), |shared, dialect| shared & OF_DIALECTS[*dialect as usize])
@@ -76,5 +81,17 @@ impl Rules {
         let dialects = self.dialects();
         dialects.iter().all(|dialect| signature.unpromised(*dialect).is_none())
             && dialects[1..].iter().all(|other| signature.is_alike_in(dialects[0], *other))
+    }
+}
+
+/// The features other than conventions that a dialect does not have.
+fn lacked_by(dialect: Dialect) -> Features {
+    use Feature::*;
+    match dialect {
+        Dialect::Gnu | Dialect::Sysv => Features::empty(),
+        Dialect::Msvc => M64.into(),
+        Dialect::Fpc => {
+            Feature::OF_COMPILERS | M128 | Aligned | Bitfield | Method | Variadic | VariadicStruct | Promotion
+        }
     }
 }

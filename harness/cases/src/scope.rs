@@ -18,6 +18,8 @@ impl Scope {
     /// The features that a case of this kind may use.
     pub fn features(&self, direction: Direction, scenario: Scenario) -> Features {
         let mut features = match (direction, scenario) {
+            // Only C decorates names.
+            (_, Scenario::Lookup) if !self.rules.dialects()[0].is_c() => Features::empty(),
             (_, Scenario::Lookup) => self.abilities.lookup - Feature::Method,
             (Direction::Call, _) => self.abilities.calls,
             // A callback only ever sees promoted values.

@@ -1,6 +1,8 @@
 //! Shrinking. It works on the case itself, not on the random choices behind it, so a saved case shrinks too.
 
-use callconv_abi::{Dialect, Extent, Leaf, Member, Record, RecordKind, Scalar, Signature, Type};
+use callconv_abi::{
+    ClassParts, Dialect, Extent, Flavor, Leaf, Member, Record, RecordKind, Rule, Scalar, Signature, Type,
+};
 
 use crate::{Case, Scenario, value};
 
@@ -69,6 +71,49 @@ impl Case {
         steps
     }
 
+    /// Cases that are much simpler: one of its values with at most an `int` beside it, and the examples of its rules.
+    /// Where each try takes a compiler, these save most of the steps. Some may be outside a run's scope.
+    pub fn leaps(&self) -> Vec<Self> {
+        let (signature, this) = (&self.signature, usize::from(self.has_this()));
+        let (int, mut leaps) = (Type::from(Scalar::I32), Vec::new());
+        let mut add = |named: &[&Type], through_dots: &[&Type], result: Option<&Type>| {
+            let own = named.iter().chain(through_dots).copied();
+            let arguments = signature.arguments[..this].iter().chain(own).cloned().collect();
+            let fixed = (!through_dots.is_empty()).then_some(this + named.len());
+            leaps.push(
+                self.recast(self.dialect, Signature { arguments, result: result.cloned(), fixed, ..signature.clone() }),
+            );
+        };
+        if let Some(result) = &signature.result {
+            add(&[], &[], Some(result));
+            add(&[&int], &[], Some(result));
+        }
+        for (index, ty) in signature.arguments.iter().enumerate().skip(this) {
+            if signature.is_variadic_argument(index) {
+                add(&[&int], &[ty], None);
+                add(&[&int], &[ty, &int], None);
+            }
+            add(&[ty], &[], None);
+            add(&[ty, &int], &[], None);
+            add(&[&int, ty], &[], None);
+        }
+        let example =
+            |rule: Rule| self.recast(self.dialect, rule.example_signature()).in_convention(signature.convention);
+        for example in self.rules().iter().map(example) {
+            // What an example moves may show only in a later argument.
+            leaps.extend([example.with_three_more(Scalar::I32), example]);
+        }
+        let own = self.complexity();
+        leaps.retain(|leap| leap.complexity() < own);
+        leaps
+    }
+
+    /// What shrinking ends at, if just the cases that pass `test` fail.
+    pub fn simplest_where(&self, test: impl Fn(&Self) -> bool) -> Self {
+        let step = |case: &Self| case.simpler().into_iter().find(&test);
+        std::iter::successors(Some(self.clone()), step).last().expect("it starts with the case itself")
+    }
+
     /// Every other step gives a changed type a plain value. These keep the value of one field of a record, in case that
     /// is what matters: by itself, and as the only member of a struct.
     fn with_one_field_alone(&self, position: usize) -> Vec<Self> {
@@ -120,15 +165,25 @@ fn weight(ty: &Type, dialect: Dialect) -> usize {
         16 + weight(&member.ty, dialect)
             + match member.extent {
                 Extent::One => 0,
+                Extent::Array(0) | Extent::Bits(0) => 190,
                 Extent::Array(count) => 80 + count as usize,
                 Extent::Bits(width) => 120 + width as usize,
+                Extent::UnnamedBits(width) => 200 + width as usize,
+                Extent::Flexible => 200,
             }
     };
     let attributes = [record.pack(), record.align()].into_iter().flatten().map(|bytes| 200 + bytes as usize);
     let union = if record.kind() == RecordKind::Union { 200 } else { 0 };
     // So that all structs with an odd-sized member end as `{char[3]; char}`, the one that bug reports know.
     let odd = if ty.has_odd_member(dialect) { 10 * ty.size(dialect) as usize } else { 0 };
-    100 + union + odd + attributes.sum::<usize>() + record.members().iter().map(member).sum::<usize>()
+    let flavor = match record.flavor() {
+        Flavor::Plain => 0,
+        Flavor::Complex => 200,
+        Flavor::Class(ClassParts { base, constructor, copy_constructor, destructor }) => {
+            200 + 100 * [base, constructor, copy_constructor, destructor].into_iter().filter(|has| *has).count()
+        }
+    };
+    100 + union + flavor + odd + attributes.sum::<usize>() + record.members().iter().map(member).sum::<usize>()
 }
 
 fn simpler_types(ty: &Type, dialect: Dialect) -> Vec<Type> {
@@ -136,6 +191,7 @@ fn simpler_types(ty: &Type, dialect: Dialect) -> Vec<Type> {
     let Type::Record(record) = ty else {
         return [I32, I16, I8, Float, Double, I64]
             .into_iter()
+            .chain(ty.holds_any(Scalar::is_m128).then_some(M128))
             .filter(|scalar| Some(*scalar) < ty.as_scalar())
             .map(Into::into)
             .collect();
@@ -155,13 +211,33 @@ fn simpler_types(ty: &Type, dialect: Dialect) -> Vec<Type> {
     types.extend([Type::structure([I8; 3]), Type::structure([Member::array(I8, 3), I8.into()])]);
     types.extend(members.iter().map(|member| member.ty.clone()));
     let (kind, pack, align) = (record.kind(), record.pack(), record.align());
+    match record.flavor() {
+        Flavor::Plain => {}
+        Flavor::Complex => {
+            types.extend([Type::structure(members.to_vec()), Type::complex(Float), Type::complex(Double)]);
+            return types;
+        }
+        Flavor::Class(parts) => {
+            let fewer = [
+                ClassParts { base: false, ..parts },
+                ClassParts { constructor: false, ..parts },
+                ClassParts { copy_constructor: false, ..parts },
+                ClassParts { destructor: false, ..parts },
+            ];
+            types.extend([Type::class(parts, [I32]), Type::class(parts, [I32; 0])]);
+            types.extend(fewer.map(|parts| Type::class(parts, members.to_vec())));
+        }
+    }
     let attributes = [
         (RecordKind::Struct, pack, align),
         (kind, None, align),
         (kind, pack, None),
         (kind, pack, align.map(|bytes| bytes.min(8).max(bytes / 2))),
     ];
-    types.extend(attributes.map(|(kind, pack, align)| Record::new(kind, members.to_vec(), pack, align).into()));
+    types.extend(
+        attributes
+            .map(|(kind, pack, align)| Record::of_flavor(record.flavor(), kind, members.to_vec(), pack, align).into()),
+    );
     for (index, member) in members.iter().enumerate() {
         for replacement in simpler_members(member, dialect) {
             let members = [&members[..index], &replacement, &members[index + 1..]].concat();
@@ -177,6 +253,12 @@ fn simpler_members(member: &Member, dialect: Dialect) -> Vec<Vec<Member>> {
     let mut lists = vec![Vec::new(), with_extent(Extent::One)];
     match member.extent {
         Extent::One => lists.extend(member.ty.as_record().map(|inner| inner.members().to_vec())),
+        Extent::Array(0) | Extent::Flexible => {}
+        Extent::UnnamedBits(width) => {
+            lists.extend(
+                [Extent::Bits(width), Extent::Bits(0), Extent::UnnamedBits(width.div_ceil(2))].map(with_extent),
+            );
+        }
         Extent::Array(count) => {
             lists.extend((count <= 3).then(|| vec![member.ty.clone().into(); count as usize]));
             let cuts = std::iter::successors(Some(count.div_ceil(2)), |cut| (*cut > 1).then(|| cut.div_ceil(2)));
@@ -184,9 +266,10 @@ fn simpler_members(member: &Member, dialect: Dialect) -> Vec<Vec<Member>> {
         }
         Extent::Bits(width) => lists.push(with_extent(Extent::Bits(width.div_ceil(2)))),
     }
-    let fits = |ty: &Type| match member.extent {
-        Extent::Bits(width) => ty.as_scalar().is_some_and(|unit| unit.is_integer() && width <= 8 * unit.size(dialect)),
-        _ => true,
+    let fits = |ty: &Type| {
+        let holds =
+            |width: u32| ty.as_scalar().is_some_and(|unit| unit.is_integer() && width <= 8 * unit.size(dialect));
+        member.extent.width().is_none_or(holds)
     };
     lists.extend(
         simpler_types(&member.ty, dialect).into_iter().filter(fits).map(|ty| vec![Member { ty, ..member.clone() }]),

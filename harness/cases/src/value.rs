@@ -26,12 +26,12 @@ pub fn random(ty: &Type, dialect: Dialect, dice: &mut Dice) -> Vec<u8> {
     })
 }
 
-/// A value whose every field is what `field` gives for it. An `__m128` counts as four floats.
+/// A value whose every field is what `field` gives for it. Any 128-bit vector counts as four floats.
 pub(crate) fn build(ty: &Type, dialect: Dialect, padding: u8, mut field: impl FnMut(&Leaf) -> u128) -> Vec<u8> {
     let mut image = vec![padding; ty.size(dialect) as usize];
     ty.for_each_leaf(dialect, |leaf| {
         let bits = match leaf.scalar {
-            Scalar::M128 => {
+            vector if vector.is_m128() => {
                 (0..4).fold(0, |lanes, _| lanes << 32 | field(&Leaf { scalar: Scalar::Float, size: 4, ..leaf }))
             }
             _ => field(&leaf),
@@ -116,7 +116,7 @@ pub fn plain(ty: &Type, dialect: Dialect, position: usize) -> Vec<u8> {
         let byte = |index: usize| 0x80 | (0x21 + 0x10 * position + position / 8 + leaf.offset as usize + index) as u8;
         let bits = match (leaf.scalar, leaf.size) {
             (Scalar::Bool, _) => 1,
-            (Scalar::M128, _) => {
+            (vector, _) if vector.is_m128() => {
                 (0..4).fold(0, |all, lane| all << 32 | u128::from((number as f32 + lane as f32).to_bits()))
             }
             (Scalar::Float, _) => (number as f32).to_bits().into(),
@@ -145,7 +145,7 @@ pub fn promote(from: Scalar, image: &[u8]) -> Vec<u8> {
 
 /// A field's bits as a number, if it is a `float` or a `double`.
 pub fn as_float(leaf: &Leaf, bits: u128) -> Option<f64> {
-    match (leaf.scalar.is_integer(), leaf.size) {
+    match (leaf.scalar.is_integer() || leaf.scalar.is_vector(), leaf.size) {
         (false, 4) => Some(f32::from_bits(bits as u32).into()),
         (false, 8) => Some(f64::from_bits(bits as u64)),
         _ => None,

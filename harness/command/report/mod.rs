@@ -61,7 +61,7 @@ pub fn write_reproducers(suite: &Suite<'_>, report: &Report, folder: &Path) -> O
             for_ffi: callee.is_none(),
             level: suite.options.level,
         };
-        reproducer.files().iter().try_for_each(|(name, text)| write_whole(&folder.join(name), text.as_bytes()))?;
+        reproducer.files()?.iter().try_for_each(|(name, text)| write_whole(&folder.join(name), text.as_bytes()))?;
     }
     Ok(())
 }

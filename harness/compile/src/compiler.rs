@@ -8,29 +8,11 @@ use std::time::Duration;
 use callconv_abi::{Dialect, Platform, Signature};
 use callconv_host::run_within;
 
-use crate::toolchain::{Family, Toolchain, words};
+use crate::command_line::CommandLine;
+use crate::toolchain::{Family, Toolchain};
+use crate::{Error, Lack};
 
 const TIME_TO_PRINT_A_VERSION: Duration = Duration::from_secs(120);
-
-/// A compiler that is missing, or that failed.
-#[derive(Debug, thiserror::Error)]
-#[allow(missing_docs, reason = "the messages say it")]
-pub enum Error {
-    #[error("`{0}` names no compiler; write NAME or 'NAME=PATH FLAGS', where NAME is one of {names}", names = names())]
-    Unknown(String),
-    #[error("no {name} for 32-bit {platform} was found; install it with: {install}")]
-    Missing { name: String, platform: Platform, install: String },
-    #[error("{} cannot serve as {name}: {reason}", path.display())]
-    Unfit { name: String, path: PathBuf, reason: String },
-    #[error("{compiler} failed:\n{output}")]
-    Failed { compiler: String, output: String },
-    #[error("cannot write {}: {source}", path.display())]
-    Write { path: PathBuf, source: std::io::Error },
-}
-
-fn names() -> String {
-    Toolchain::built_in().iter().map(|toolchain| toolchain.name.as_str()).collect::<Vec<_>>().join(", ")
-}
 
 /// A compiler that is installed.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,25 +26,35 @@ pub struct Compiler {
     version: String,
     /// Whether it is there to speak for its dialect, and not to be tested.
     is_reference: bool,
+    /// What it was found to lack, each with its own complaint. See [`Self::examined`].
+    pub lacks: Vec<(Lack, String)>,
 }
 
 impl Compiler {
     /// The platform that a spec's name settles. `gcc` settles none, since each platform has its own.
     pub fn platform_of(spec: &str) -> Option<Platform> {
-        let name = spec.split(['=', ' ']).next()?;
+        let words = split_spec(spec, cfg!(windows))?;
+        let (name, _) = split_name(words.first()?);
+        if is_file_name(name) {
+            return Toolchain::read(name.as_ref()).ok().map(|toolchain| toolchain.dialect.platform());
+        }
         let mut platforms = Platform::ALL
             .into_iter()
             .filter(|it| Toolchain::named(name, *it).is_some_and(|own| own.dialect.platform() == *it));
         platforms.next().filter(|_| platforms.next().is_none())
     }
 
-    /// Finds the compiler that `NAME`, `NAME=PATH` or either followed by flags stands for. `gcc` is the platform's own.
+    /// Finds the compiler that `NAME`, `NAME=PATH` or either followed by flags stands for. A name that ends in `.toml`
+    /// is a toolchain's file, and `gcc` is the platform's own.
     pub fn from_spec(spec: &str, platform: Platform) -> Result<Self, Error> {
-        let unknown = || Error::Unknown(spec.to_owned());
+        let unknown = || Error::Unknown { spec: spec.to_owned(), names: Toolchain::names() };
         let words = split_spec(spec, cfg!(windows)).ok_or_else(unknown)?;
         let (first, flags) = words.split_first().ok_or_else(unknown)?;
-        let (name, path) = first.split_once('=').map_or((first.as_str(), None), |(name, path)| (name, Some(path)));
-        let toolchain = Toolchain::named(name, platform).ok_or_else(unknown)?;
+        let (name, path) = split_name(first);
+        let toolchain = match is_file_name(name) {
+            true => Box::leak(Box::new(Toolchain::read(name.as_ref())?)),
+            false => Toolchain::named(name, platform).ok_or_else(unknown)?,
+        };
         let compiler = path.map_or_else(|| Self::find(toolchain), |path| Self::at(toolchain, path.as_ref()))?;
         Ok(Self { flags: flags.to_vec(), ..compiler })
     }
@@ -72,7 +64,12 @@ impl Compiler {
         let dialect = toolchain.dialect;
         let named = is_named_by_cc(dialect).then(|| Self::named_by_cc(dialect).ok()).flatten();
         let in_studio = (toolchain.family == Some(Family::Cl)).then(visual_studio).flatten();
-        let paths = in_studio.iter().map(cc::Tool::path).chain(toolchain.programs.iter().map(Path::new));
+        let programs = toolchain.programs();
+        // Whoever wrote the file is better served by the reason.
+        if let ([only], true) = (&programs[..], toolchain.is_users()) {
+            return Self::at(toolchain, only);
+        }
+        let paths = in_studio.iter().map(cc::Tool::path).chain(programs.iter().map(PathBuf::as_path));
         let others = paths.filter_map(|path| Self::at(toolchain, path).ok());
         let found = named.into_iter().filter(|it| it.toolchain == toolchain).chain(others).find(Self::is_recent);
         found.ok_or_else(|| Error::Missing {
@@ -89,7 +86,8 @@ impl Compiler {
             Self::named_by_cc(dialect)?
         } else {
             // These may be meant for another target, so one that cannot serve is passed over.
-            let is_shared = ["TARGET_CC", "HOST_CC", "CC"].iter().any(|name| std::env::var_os(name).is_some());
+            let is_set = |name: &&str| std::env::var_os(name).is_some();
+            let is_shared = dialect.is_c() && ["TARGET_CC", "HOST_CC", "CC"].iter().any(is_set);
             let shared = is_shared.then(|| Self::named_by_cc(dialect).ok()).flatten().filter(Self::is_recent);
             let references = Toolchain::references(dialect);
             let (last, better) = references.split_last().expect("a test holds that every dialect has one");
@@ -118,9 +116,16 @@ impl Compiler {
         command
     }
 
+    /// Whether it is asked to build the signature.
+    pub fn takes(&self, signature: &Signature) -> bool {
+        self.toolchain.can_express(signature)
+            && !self.lacks.iter().any(|(lack, _)| lack.is_in(signature))
+            && self.is_evidence_for(signature)
+    }
+
     /// Whether its code for the signature can be held against the model. Where a rule is disputed, a reference compiler
     /// other than clang may rightly differ.
-    pub(crate) fn is_evidence_for(&self, signature: &Signature) -> bool {
+    fn is_evidence_for(&self, signature: &Signature) -> bool {
         let settles_disputes = self.toolchain.settles_disputes_until.zip(self.major_version());
         !self.is_reference
             || settles_disputes.is_some_and(|(last, own)| own <= last)
@@ -142,8 +147,8 @@ impl Compiler {
         // Only a build script is told the host.
         build.host(&std::env::var("HOST").unwrap_or_else(|_| "x86_64-unknown-linux-gnu".into()));
         let tool = build.cargo_metadata(false).cargo_warnings(false).try_get_compiler();
-        let tool =
-            tool.map_err(|error| Error::Failed { compiler: format!("CC_{target}"), output: error.to_string() })?;
+        let failed = |output| Error::Failed { compiler: format!("CC_{target}"), output, has_crashed: false };
+        let tool = tool.map_err(|error| failed(error.to_string()))?;
         let likenesses = [
             (tool.is_like_clang_cl(), Family::ClangCl),
             (tool.is_like_msvc(), Family::Cl),
@@ -166,7 +171,7 @@ impl Compiler {
         let studio = toolchain.is_like_cl().then(visual_studio).flatten();
         let environment = studio.iter().flat_map(cc::Tool::get_envs).map(|(name, value)| (name.into(), value.into()));
         let (environment, flags, version) = (environment.collect(), Vec::new(), String::new());
-        let compiler = Self { toolchain, program, flags, environment, version, is_reference: false };
+        let compiler = Self { toolchain, program, flags, environment, version, is_reference: false, lacks: Vec::new() };
         match compiler.ask_version() {
             Ok(version) => Ok(Self { version, ..compiler }),
             Err(reason) => Err(Error::Unfit { name: toolchain.name.clone(), path: compiler.program, reason }),
@@ -174,8 +179,8 @@ impl Compiler {
     }
 
     fn ask_version(&self) -> Result<String, String> {
-        let ask = |arguments: &str| {
-            let ran = run_within(self.command().args(words(arguments, &[])), TIME_TO_PRINT_A_VERSION);
+        let ask = |arguments: &CommandLine| {
+            let ran = run_within(self.command().args(self.toolchain.words(arguments, &[])), TIME_TO_PRINT_A_VERSION);
             ran.map(|ran| ran.output).map_err(|error| error.to_string())
         };
         let banner = ask(&self.toolchain.version)?;
@@ -188,7 +193,7 @@ impl Compiler {
             }
         }
         // In French, a no-break space of the console's code page comes before the number.
-        let mut words = banner.split(|c: char| c.is_whitespace() || !c.is_ascii());
+        let mut words = banner.split(|c: char| c.is_whitespace() || !c.is_ascii() || "():".contains(c));
         let version = words.find(|word| word.starts_with(|c: char| c.is_ascii_digit()));
         let version = version.ok_or("it does not print a version")?;
         Ok(version.split('-').next().unwrap_or(version).to_owned())
@@ -197,16 +202,28 @@ impl Compiler {
 
 fn is_named_by_cc(dialect: Dialect) -> bool {
     let target = dialect.rust_target();
-    [target.to_owned(), target.replace('-', "_")].iter().any(|name| std::env::var_os(format!("CC_{name}")).is_some())
+    let is_set = |name: &String| std::env::var_os(format!("CC_{name}")).is_some();
+    dialect.is_c() && [target.to_owned(), target.replace('-', "_")].iter().any(is_set)
 }
 
 fn visual_studio() -> Option<cc::Tool> {
     cc::windows_registry::find_tool(Toolchain::named("cl", Platform::Windows)?.dialect.rust_target(), "cl.exe")
 }
 
+fn is_file_name(name: &str) -> bool {
+    Path::new(name).extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
+}
+
+/// Splits `NAME=PATH`. A toolchain's file may have `=` in its own path.
+fn split_name(word: &str) -> (&str, Option<&str>) {
+    let parts = word.split_once('=').filter(|_| !(is_file_name(word) && Path::new(word).is_file()));
+    parts.map_or((word, None), |(name, path)| (name, Some(path)))
+}
+
 /// Splits at blanks outside quotes. A path that is all there is needs no quotes, and on Windows a backslash is no escape.
 fn split_spec(spec: &str, is_windows: bool) -> Option<Vec<String>> {
-    if spec.split_once('=').is_some_and(|(_, path)| Path::new(path).is_file()) {
+    let (name, path) = split_name(spec);
+    if Path::new(path.unwrap_or(name)).is_file() {
         return Some(vec![spec.to_owned()]);
     }
     shell_words::split(&if is_windows { spec.replace('\\', "/") } else { spec.to_owned() }).ok()

@@ -2,23 +2,27 @@
 //!
 //! | Layer | Items |
 //! |---|---|
-//! | Finding and running a compiler | [`Toolchain`], [`Compiler`] |
+//! | A kind of compiler, as a file | [`Toolchain`] |
+//! | Finding and running one, and what it lacks | [`Compiler`], [`Lack`] |
 //! | Callers and callees that record their fields | [`Compiler::build_recorders`], [`recorders`] |
 //! | A finding as a program | [`Reproducer`] |
 
-mod c_source;
+mod command_line;
 mod compiler;
-mod fields;
+mod error;
 mod invoke;
+mod lacks;
+mod languages;
 mod platforms;
 pub mod recorders;
 mod reproducer;
-mod rust_source;
+mod shapes;
 mod toolchain;
 
-pub use c_source::PRELUDE;
-pub use compiler::{Compiler, Error};
-pub use invoke::Sources;
+pub use compiler::Compiler;
+pub use error::Error;
+pub use languages::{Halves, PRELUDE, Sources};
 pub use platforms::{platforms_to_build, require_rust_library};
 pub use reproducer::Reproducer;
+pub use shapes::Lack;
 pub use toolchain::Toolchain;

@@ -1,13 +1,14 @@
 //! A case as a small program for a bug tracker.
 
-use callconv_abi::{CWriter, Leaf, Scalar};
+use callconv_abi::{Leaf, Scalar};
 use callconv_cases::{Case, Direction, value};
 
-use crate::c_source::{CFunctions, function};
-use crate::fields::{Field, Style};
-use crate::rust_source::{self, RustFunctions};
-use crate::toolchain::{Family, Language, words};
-use crate::{Compiler, PRELUDE, Toolchain};
+use crate::languages::c::{self, CFunctions};
+use crate::languages::fields::{Field, Style, function};
+use crate::languages::rust::{self, RustFunctions};
+use crate::languages::{Language, Outline};
+use crate::toolchain::Family;
+use crate::{Compiler, Error, Halves, Sources, Toolchain};
 
 /// A case and the compilers that show it.
 #[derive(Debug)]
@@ -39,9 +40,12 @@ void *find_callee(void);
 }
 #endif
 #if defined _MSC_VER && !defined __clang__
-#define VECTOR(a, b, c, d) _mm_setr_ps(a, b, c, d)
+#define VECTOR(type, a, b, c, d) as##type(_mm_setr_ps(a, b, c, d))
+#define as__m128
+#define as__m128i _mm_castps_si128
+#define as__m128d _mm_castps_pd
 #else
-#define VECTOR(a, b, c, d) (__m128){a, b, c, d}
+#define VECTOR(type, a, b, c, d) (type)(__m128){a, b, c, d}
 #endif
 #define LANE(vector, index) ((const float *)&(vector))[index]
 #define CHECK(field, value) if (!((field) == (value) || ((field) != (field) && (value) != (value)))) wrong(#field)
@@ -111,7 +115,7 @@ struct Literals<'a> {
 
 impl Literals<'_> {
     fn literal(&self, leaf: &Leaf, bits: u128) -> String {
-        let rust_type = rust_source::scalar_name(leaf.scalar);
+        let rust_type = rust::scalar_name(leaf.scalar);
         match (leaf.scalar, value::as_float(leaf, bits)) {
             (Scalar::Bool, _) => (bits != 0).to_string(),
             (_, Some(_)) if self.rust => format!("{rust_type}::from_bits({bits:#x})"),
@@ -124,6 +128,7 @@ impl Literals<'_> {
                 let (sign, exponent) = (if bits >> 79 == 0 { "" } else { "-" }, (bits >> 64 & 0x7FFF) as i32);
                 format!("{sign}{:#x}p{}L", bits as u64, exponent.max(1) - 16383 - 63)
             }
+            (Scalar::M64, None) => format!("(__m64){bits:#x}ULL"),
             (scalar, None) if leaf.bits.is_some() => format!("({}){}LL", scalar.c_name(), leaf.integer(bits) as i64),
             (scalar, None) => format!("({}){bits:#x}", scalar.c_name()),
         }
@@ -134,8 +139,7 @@ impl Literals<'_> {
         let image = &self.case.values[field.position];
         let lane =
             |lane: u32| Leaf { scalar: Scalar::Float, offset: field.leaf.offset + 4 * lane, size: 4, bits: None };
-        let leaves: Vec<Leaf> =
-            if field.leaf.scalar == Scalar::M128 { (0..4).map(lane).collect() } else { vec![field.leaf] };
+        let leaves: Vec<Leaf> = if field.leaf.scalar.is_m128() { (0..4).map(lane).collect() } else { vec![field.leaf] };
         leaves.iter().map(|leaf| self.literal(leaf, leaf.read(image))).collect()
     }
 }
@@ -144,7 +148,7 @@ impl Style for Literals<'_> {
     fn source(&self, field: &Field) -> String {
         match &self.parts(field)[..] {
             [only] => only.clone(),
-            lanes => format!("VECTOR({})", lanes.join(", ")),
+            lanes => format!("VECTOR({}, {})", field.leaf.scalar.c_name(), lanes.join(", ")),
         }
     }
 
@@ -152,6 +156,7 @@ impl Style for Literals<'_> {
         let place = &field.place;
         match &self.parts(field)[..] {
             [only] if self.rust => format!("if {{ {place} }} != {only} {{ wrong(\"{place}\\0\".as_ptr()); }}"),
+            [only] if field.leaf.scalar == Scalar::M64 => format!("CHECK((long long){place}, (long long){only});"),
             [only] => format!("CHECK({place}, {only});"),
             lanes => lanes
                 .iter()
@@ -171,31 +176,67 @@ fn quoted(word: String) -> String {
     }
 }
 
+fn shell_line(program: String, arguments: Vec<String>) -> String {
+    [program].into_iter().chain(arguments).map(quoted).collect::<Vec<_>>().join(" ")
+}
+
 /// How a command line starts the toolchain. cl works only in a prompt that has it on PATH.
 fn shell_name(toolchain: &Toolchain, installed: Option<&Compiler>) -> String {
     let path = installed.filter(|_| toolchain.family != Some(Family::Cl)).map(|it| it.program.display().to_string());
-    path.unwrap_or_else(|| toolchain.programs.first().unwrap_or(&toolchain.name).clone())
+    path.unwrap_or_else(|| toolchain.programs().first().map_or(toolchain.name.clone(), |it| it.display().to_string()))
 }
 
 impl Reproducer<'_> {
-    /// The files, as names with their text. The first is C or C++, and opens with the commands that build it.
-    pub fn files(&self) -> Vec<(String, String)> {
+    /// The files, as names with their text. The first opens with the commands that build it.
+    pub fn files(&self) -> Result<Sources, Error> {
+        let builds_a_half = |compiler: &&Compiler| {
+            let toolchain = compiler.toolchain;
+            toolchain.object.is_some()
+                && toolchain.generator.is_none()
+                && matches!(toolchain.language, Language::C | Language::Rust)
+        };
+        if !self.compilers.iter().all(builds_a_half) {
+            return self.recorders();
+        }
         let uses_rust = self.compilers.iter().any(|compiler| compiler.toolchain.language == Language::Rust);
         let rust = uses_rust.then(|| (format!("{}.rs", self.name), self.rust_text()));
-        [(self.c_name(), self.c_text())].into_iter().chain(rust).collect()
+        Ok([(self.c_name(), self.c_text())].into_iter().chain(rust).collect())
+    }
+
+    /// Where no whole program can be written: each compiler's recorders for the signature, and a text on how to build them.
+    fn recorders(&self) -> Result<Sources, Error> {
+        let (mut files, mut commands) = (Sources::new(), String::new());
+        let unwritten = |source| Error::Write { path: std::env::temp_dir(), source };
+        let roles = if self.for_ffi { &["recorders"][..] } else { &["caller", "callee"] };
+        for (compiler, role) in self.compilers.into_iter().zip(roles) {
+            let folder = tempfile::tempdir().map_err(unwritten)?;
+            let mut units =
+                compiler.write_recorders(folder.path(), &[(0, self.case.signature.clone())], Halves::Both)?;
+            for unit in &mut units {
+                let text = std::fs::read_to_string(folder.path().join(&unit)).map_err(unwritten)?;
+                *unit = format!("{}_{role}_{}", self.name, unit.display()).into();
+                files.push((unit.display().to_string(), text));
+            }
+            let library = self.case.dialect.platform().library_file(&format!("{}_{role}", self.name));
+            let arguments = compiler.library_arguments(&units, &library, self.level);
+            commands += &format!("  {}\n", shell_line(shell_name(compiler.toolchain, Some(compiler)), arguments));
+        }
+        let about =
+            "In each library, f0 is the callee and c0 the caller. Both copy every field through an array of slots.";
+        files.insert(0, (format!("{}.txt", self.name), format!("{}\n\nBuild:\n{commands}\n{about}\n", self.story)));
+        Ok(files)
     }
 
     /// The shell commands that build the program, and for an FFI the library too.
-    pub fn commands(&self) -> Vec<String> {
+    fn commands(&self) -> Vec<String> {
         let ([caller, callee], [program, library]) = (self.compilers, self.outputs());
-        let line = |first: String, rest: Vec<String>| {
-            [first].into_iter().chain(rest).map(quoted).collect::<Vec<_>>().join(" ")
-        };
         let half = |compiler: &Compiler, half: &str| {
-            let is_rust = compiler.toolchain.language == Language::Rust;
-            let source = if is_rust { format!("{}.rs", self.name) } else { self.c_name() };
-            let rest = words(&compiler.toolchain.object, &[("half", half), ("source", &source)]);
-            line(shell_name(compiler.toolchain, Some(compiler)), [compiler.code_flags(self.level), rest].concat())
+            let toolchain = compiler.toolchain;
+            let source = if toolchain.language == Language::Rust { format!("{}.rs", self.name) } else { self.c_name() };
+            let object =
+                toolchain.words(&toolchain.object.clone().unwrap_or_default(), &[("half", half), ("source", &source)]);
+            let arguments = [toolchain.words(&toolchain.subcommand, &[]), compiler.code_flags(self.level), object];
+            shell_line(shell_name(toolchain, Some(compiler)), arguments.concat())
         };
         let mut commands = vec![half(caller, "CALLER"), half(callee, "CALLEE")];
         let is_fit =
@@ -204,10 +245,10 @@ impl Reproducer<'_> {
             Toolchain::built_in().iter().filter(is_fit).filter_map(|it| Some((it, it.reproducer.as_ref()?)));
         if let Some((linker, linking)) = linkers.next() {
             let first = shell_name(linker, Compiler::find(linker).ok().as_ref());
+            let inputs = ["-DDRIVER", &self.c_name(), "CALLER.obj", "CALLEE.obj"].map(str::to_owned);
             for arguments in [&linking.program].into_iter().chain(self.for_ffi.then_some(&linking.library)) {
-                let arguments = arguments.replace("{inputs}", "-DDRIVER {source} CALLER.obj CALLEE.obj");
-                let values = [("source", &*self.c_name()), ("program", &program), ("library", &library)];
-                commands.push(line(first.clone(), words(&arguments, &values)));
+                let arguments = linker.words(arguments, &[("program", &program), ("library", &library)]);
+                commands.push(shell_line(first.clone(), [&inputs[..], &arguments].concat()));
             }
         }
         commands
@@ -224,7 +265,7 @@ impl Reproducer<'_> {
     }
 
     fn c_name(&self) -> String {
-        format!("{}.{}", self.name, if self.case.signature.method { "cpp" } else { "c" })
+        format!("{}.{}", self.name, if c::needs_cpp(&self.case.signature) { "cpp" } else { "c" })
     }
 
     fn c_text(&self) -> String {
@@ -247,7 +288,8 @@ impl Reproducer<'_> {
             .lines()
             .map(|line| format!("// {}", line.trim_end_matches('\\')).trim_end().to_owned() + "\n")
             .collect();
-        let enumeration = if case.signature.types().any(|ty| ty.holds(Scalar::Enum)) { CWriter::ENUM } else { "" };
+        let is_used = |scalar: &Scalar| case.signature.types().any(|ty| ty.holds(*scalar));
+        let prelude = c::prelude_for(&Scalar::ALL.into_iter().filter(is_used).collect::<Vec<_>>());
         let definitions = functions.definitions();
 
         let received = case.received();
@@ -264,13 +306,14 @@ impl Reproducer<'_> {
         let caller = function("int call_once(void *target)", &body);
 
         format!(
-            "{comment}\n{PRELUDE}{HARNESS}{enumeration}\n{definitions}\n#ifdef CALLEE\n{callee}#endif\n\n\
+            "{comment}\n{prelude}{HARNESS}\n{definitions}\n#ifdef CALLEE\n{callee}#endif\n\n\
              #ifdef CALLER\n{C_STACK_POINTER}\n{caller}#endif\n\n#ifdef DRIVER\n{DRIVER}#endif\n"
         )
     }
 
     fn rust_text(&self) -> String {
-        let functions = RustFunctions::new(&self.case.signature, self.case.dialect, "");
+        let dialect = self.case.dialect;
+        let functions = RustFunctions { outline: Outline::new(&self.case.signature, dialect, 0), dialect };
         let style = Literals { case: self.case, rust: true };
         let mut call = functions.call(&style);
         call.push("0".into());
@@ -278,8 +321,11 @@ impl Reproducer<'_> {
             "// The Rust half of {}.\n#![no_std]\nextern \"C\" {{ fn wrong(what: *const u8); }}\n{}\n#[cfg(CALLEE)]\nmod callee {{\nuse super::*;\n{}}}\n\n#[cfg(CALLER)]\n{}",
             self.c_name(),
             functions.definitions(),
-            functions.callee("find_callee", &style),
-            function("#[no_mangle] pub unsafe extern \"C\" fn call_once(target: usize) -> i32", &call),
+            functions.callee("callee", "find_callee", &style),
+            function(
+                &format!("#[no_mangle] pub unsafe extern \"C\" fn call_once({}) -> i32", functions.target()),
+                &call
+            ),
         )
     }
 }

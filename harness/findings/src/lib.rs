@@ -15,6 +15,6 @@ mod verdict;
 
 pub use finding::{Finding, Stage, id_of};
 pub use stored::{Entry, StoredCase};
-pub use symptom::{NOT_IN_EAX, RESULT_ALIGNMENT, STACK_ALIGNMENT, Symptom};
+pub use symptom::{FAILED_HRESULT, NOT_IN_EAX, RESULT_ALIGNMENT, STACK_ALIGNMENT, Symptom};
 pub use text::{count, printable};
 pub use verdict::{Failure, Reason, Row, Verdict};

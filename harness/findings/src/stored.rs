@@ -1,6 +1,6 @@
 //! A finding and its case, in the form that users keep.
 
-use callconv_abi::{Check, Dialect, parse};
+use callconv_abi::{Check, Dialect, parse_in};
 use callconv_cases::{Case, Condition, Direction, Scenario};
 use serde::{Deserialize, Serialize};
 
@@ -72,7 +72,8 @@ impl TryFrom<Text> for StoredCase {
     type Error = String;
 
     fn try_from(text: Text) -> Result<Self, String> {
-        let signature = parse(&text.prototype).map_err(|error| format!("in the prototype, {error}"))?.signature;
+        let signature =
+            parse_in(text.dialect, &text.prototype).map_err(|error| format!("in the prototype, {error}"))?.signature;
         let mut case = Case { scenario: text.scenario, ..Case::plain(text.dialect, text.direction, signature) };
         case.noise = text.noise.unwrap_or(case.noise);
         let Some(values) = text.values else { return Ok(Self(case)) };

@@ -11,6 +11,8 @@ pub const STACK_ALIGNMENT: i32 = -1;
 pub const RESULT_ALIGNMENT: i32 = -2;
 /// The detail of a result fault in which the hidden pointer does not come back.
 pub const NOT_IN_EAX: i32 = -1;
+/// The detail of one in which a safecall callback reports a failure.
+pub const FAILED_HRESULT: i32 = -2;
 
 /// One way of failing a check, such as "argument 2" or "stack -4".
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]

@@ -61,6 +61,9 @@ fn spell(ty: Option<&Type>) -> Spelling {
         Some(Scalar::Double | Scalar::LongDouble) => ("double", "f64", "double"),
         Some(Scalar::Pointer) => ("void*", "*mut core::ffi::c_void", "IntPtr"),
         Some(Scalar::M128) => ("__m128", "core::arch::x86::__m128", "Vector128<float>"),
+        Some(Scalar::M128i) => ("__m128i", "core::arch::x86::__m128i", "Vector128<int>"),
+        Some(Scalar::M128d) => ("__m128d", "core::arch::x86::__m128d", "Vector128<double>"),
+        Some(Scalar::M64) => ("__m64", "core::arch::x86::__m64", "Vector64<int>"),
     };
     Spelling { c, rust, csharp }
 }

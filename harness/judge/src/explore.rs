@@ -1,5 +1,8 @@
 //! Runs many cases in a row, and writes a record of each into the shared file.
 
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+
 use callconv_abi::Answers;
 use callconv_cases::{Case, Condition, Feature};
 use callconv_findings::{Failure, Reason, Verdict};
@@ -28,14 +31,19 @@ pub(crate) fn explore(
     Limits { avoid, stop }: Limits<'_>,
     answers: Answers,
 ) -> Result<Vec<Reason>, Unusable> {
-    let open = |(first, compiled): &(u64, Compiled)| Ok((*first, Recorders::open(compiled)?));
-    let all_recorders = compiled.iter().map(open).collect::<Result<Vec<_>, Unusable>>()?;
+    let mut opened: HashMap<&str, Recorders> = HashMap::new();
     let (mut reasons, mut last_signature, mut cursor) = (Vec::new(), None, Cursor::default());
     for index in numbers {
         process::pulse();
         let case = sequence.case_reusing(index, &mut last_signature);
         let number = sequence.signature_number(index);
-        let recorders = all_recorders.iter().rfind(|(first, _)| *first <= number).map(|(_, recorders)| recorders);
+        let recorders = match compiled.iter().rfind(|(first, _)| *first <= number) {
+            Some((_, own)) => Some(match opened.entry(&own.dll) {
+                Entry::Occupied(entry) => &*entry.into_mut(),
+                Entry::Vacant(entry) => &*entry.insert(Recorders::open(own)?),
+            }),
+            None => None,
+        };
         let mut started = Record::of(&case);
         // The core finds each compiled function by its decorated name.
         if judge.is_the_core && recorders.is_some() && !case.signature.method {

@@ -21,6 +21,8 @@ pub enum Error {
          yours changes the ABI. Please report this:\n  {prototype}\n  {fault}"
     )]
     Model { compiler: String, prototype: String, fault: callconv_abi::Fault },
+    #[error("{compiler} failed on several signatures together, and on none of them alone ({complaint})")]
+    OnlyTogether { compiler: String, complaint: String },
     #[error("a stored case needs compiled code, so there is no telling whether it is mended: {0}")]
     NeedsCompiler(String),
     #[error("nothing was checked: {0}")]

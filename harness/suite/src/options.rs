@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use callconv_cases::Rules;
+use callconv_cases::{Features, Rules};
 use callconv_compile::Compiler;
 use callconv_protocol::Adapter;
 
@@ -44,6 +44,8 @@ pub struct Options {
     pub rules: Option<Rules>,
     /// Compiles new signatures, in place of the probe and the built-in fixtures.
     pub compiler: Option<Compiler>,
+    /// The features and conventions to leave out.
+    pub without: Features,
     /// The optimisation level of whatever is compiled.
     pub level: u32,
     /// This machine's part.
@@ -77,6 +79,7 @@ impl Default for Options {
             jobs: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
             rules: None,
             compiler: None,
+            without: Features::empty(),
             level: 2,
             shard: Shard::WHOLE,
             timeout: Duration::from_secs(2),

@@ -49,7 +49,7 @@ impl<'a> Suite<'a> {
 
     /// A note for each of the platform's dialects whose fixtures were not built.
     pub fn missing_fixtures(&self) -> impl Iterator<Item = Error> + use<> {
-        Dialect::all_on(self.platform).filter(|it| callconv_fixtures::compiler(*it).is_none()).map(Error::NotBuilt)
+        Dialect::of_c_on(self.platform).filter(|it| callconv_fixtures::compiler(*it).is_none()).map(Error::NotBuilt)
     }
 
     /// Runs `work` where rayon has [`Options::jobs`] threads.

@@ -7,7 +7,7 @@ use std::mem::offset_of;
 
 use callconv_abi::Return;
 
-use crate::frame::{Frame, load_vector_arguments, transfer_st0};
+use crate::frame::{Frame, load_mmx_arguments, load_vector_arguments, save_mmx_result, transfer_st0};
 use crate::plan::{Route, USUAL_FRAME, cold_path, gather};
 use crate::stack::commit_stack;
 use crate::{Address, Plan};
@@ -23,6 +23,8 @@ pub fn argument<T>(value: &T) -> *const u8 {
 pub struct Returned {
     /// `GetLastError()`, or on Linux `errno`, as the callee left it.
     pub last_error: u32,
+    /// For safecall, the HRESULT. If it is negative the callee has failed, and may have stored no result.
+    pub hresult: Option<i32>,
 }
 
 /// The callee popped the wrong number of bytes. ESP has been put right, and the result is stored.
@@ -50,6 +52,8 @@ const WORDS: u8 = 1;
 const ST0: u8 = 2;
 /// XMM registers may be in use, and the frame may have any size and alignment.
 const UNUSUAL: u8 = 4;
+/// MMX registers are in use too.
+const MMX: u8 = 8;
 
 const _: () = assert!((Frame::STACK + 12).is_multiple_of(16), "`Plan::enter` aligns the stack below a frame");
 
@@ -65,7 +69,7 @@ impl Plan {
     #[inline(always)]
     pub unsafe fn call(&self, target: Address, arguments: &[*const u8], result: *mut u8) -> Result<Returned, WrongPop> {
         // SAFETY: the caller vouches for the call, and each route does what its plans need.
-        let popped = unsafe {
+        let (popped, eax) = unsafe {
             if self.takes(Route::Words, arguments) {
                 self.enter::<WORDS>(target, arguments, result)
             } else if self.takes(Route::Integer, arguments) {
@@ -78,7 +82,10 @@ impl Plan {
         };
         let expected = self.placement().popped;
         if popped as u32 == expected {
-            Ok(Returned { last_error: self.last_error.read() })
+            Ok(Returned {
+                last_error: self.last_error.read(),
+                hresult: self.placement.has_hresult.then_some(eax as i32),
+            })
         } else {
             cold_path();
             Err(WrongPop { expected, popped })
@@ -87,19 +94,21 @@ impl Plan {
 
     #[cold]
     #[inline(never)]
-    unsafe fn enter_unusual(&self, target: Address, arguments: &[*const u8], result: *mut u8) -> i32 {
+    unsafe fn enter_unusual(&self, target: Address, arguments: &[*const u8], result: *mut u8) -> (i32, u32) {
         self.check_arity(arguments);
         commit_stack(self.frame_bytes, self.align_mask);
         // SAFETY: as for `call`; the stack is committed.
         unsafe {
-            match self.st0_size {
-                0 => self.enter::<UNUSUAL>(target, arguments, result),
-                _ => self.enter::<{ UNUSUAL | ST0 }>(target, arguments, result),
+            match (self.st0_size, self.uses_mmx) {
+                (0, false) => self.enter::<UNUSUAL>(target, arguments, result),
+                (0, true) => self.enter::<{ UNUSUAL | MMX }>(target, arguments, result),
+                (_, false) => self.enter::<{ UNUSUAL | ST0 }>(target, arguments, result),
+                (_, true) => self.enter::<{ UNUSUAL | ST0 | MMX }>(target, arguments, result),
             }
         }
     }
 
-    /// Makes the call, stores its result, and gives the bytes popped.
+    /// Makes the call, stores its result, and gives the bytes popped and EAX.
     ///
     /// ```text
     ///         with ST0: `result` and the plan
@@ -109,7 +118,7 @@ impl Plan {
     ///         Frame: register arguments   ESP while it is filled; with WORDS, only those arguments
     /// ```
     #[inline(always)]
-    unsafe fn enter<const PARTS: u8>(&self, target: Address, arguments: &[*const u8], result: *mut u8) -> i32 {
+    unsafe fn enter<const PARTS: u8>(&self, target: Address, arguments: &[*const u8], result: *mut u8) -> (i32, u32) {
         let (eax, edx, popped): (u32, u32, i32);
         let (xmm0, xmm1, xmm2, xmm3): (__m128, __m128, __m128, __m128);
         // SAFETY: ESP comes back from EDI, whatever the callee pops, and the x87 stack is left empty.
@@ -156,6 +165,9 @@ impl Plan {
                 "add esp, 4",
                 load_vector_arguments!(),
                 ".endif",
+                ".if {mmx}",
+                load_mmx_arguments!(),
+                ".endif",
                 "mov eax, [ebx - {header} + {eax}]",
                 "mov ecx, [ebx - {header} + {ecx}]",
                 "mov edx, [ebx - {header} + {edx}]",
@@ -170,9 +182,12 @@ impl Plan {
                 "pop eax",
                 "mov edx, [edx + {st0_size}]",
                 transfer_st0!("fstp", "[eax]", "edx"),
+                ".elseif {mmx}",
+                save_mmx_result!(),
                 ".endif",
                 words = const PARTS & WORDS,
                 st0 = const PARTS & ST0,
+                mmx = const PARTS & MMX,
                 unusual = const PARTS & UNUSUAL,
                 stack_bytes = const offset_of!(Plan, placement.stack_bytes),
                 usual_frame = const USUAL_FRAME,
@@ -201,12 +216,13 @@ impl Plan {
                     let registers = [xmm0, xmm1, xmm2, xmm3];
                     gather(registers.as_ptr().cast(), result, self.result_size as usize, count as usize);
                 }
+                Return::Mm0 if PARTS & MMX != 0 => result.copy_from_nonoverlapping((&raw const xmm3).cast(), 8),
                 Return::Eax | Return::EdxEax if PARTS & UNUSUAL != 0 => {
                     result.copy_from_nonoverlapping([eax, edx].as_ptr().cast(), self.result_size as usize);
                 }
                 _ => self.store_integer_result(eax, edx, result),
             }
         }
-        popped
+        (popped, eax)
     }
 }

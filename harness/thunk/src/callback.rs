@@ -29,14 +29,22 @@ pub struct Callback<'a>(Probe<'a>);
 impl<'a> Callback<'a> {
     /// Fails only if the system gives no executable memory.
     pub fn new(plan: Plan, handler: impl Fn(&Invocation<'_>) + Send + Sync + 'a) -> io::Result<Self> {
-        if plan.uses_xmm { Self::serving::<true>(plan, handler) } else { Self::serving::<false>(plan, handler) }
+        match (plan.uses_xmm || plan.placement.has_hresult, plan.uses_mmx) {
+            (false, _) => Self::serving::<false>(entry::<false, false, false>, plan, handler),
+            (true, false) => Self::serving::<true>(entry::<true, false, false>, plan, handler),
+            (true, true) => Self::serving::<true>(entry::<true, false, true>, plan, handler),
+        }
     }
 
-    fn serving<const XMM: bool>(plan: Plan, handler: impl Fn(&Invocation<'_>) + Send + Sync + 'a) -> io::Result<Self> {
+    fn serving<const UNUSUAL: bool>(
+        entry: unsafe extern "C" fn(),
+        plan: Plan,
+        handler: impl Fn(&Invocation<'_>) + Send + Sync + 'a,
+    ) -> io::Result<Self> {
         // SAFETY: whoever calls the address vouches that it is called with the plan's signature.
-        let probe = Probe::with_entry(entry::<XMM, false>, move |activation| unsafe {
+        let probe = Probe::with_entry(entry, move |activation| unsafe {
             let (frame, exit) = (&raw mut (*activation.as_ptr()).frame, &raw mut (*activation.as_ptr()).exit);
-            plan.serve_into::<XMM>(frame, exit, &handler);
+            plan.serve_into::<UNUSUAL>(frame, exit, &handler);
             plan.extend_result(&raw mut (*exit).eax);
         });
         probe.map(Self)
@@ -53,6 +61,7 @@ pub struct Invocation<'a> {
     plan: &'a Plan,
     frame: *mut Frame,
     result: *mut u8,
+    eax: *mut u32,
 }
 
 impl Invocation<'_> {
@@ -70,6 +79,14 @@ impl Invocation<'_> {
     #[inline]
     pub fn result(&self) -> *mut u8 {
         self.result
+    }
+
+    /// Makes a safecall callback return this HRESULT in place of 0. In any other convention it does nothing.
+    pub fn set_hresult(&self, hresult: i32) {
+        if self.plan.placement.has_hresult {
+            // SAFETY: the word is that of this call's own exit.
+            unsafe { self.eax.write(hresult as u32) };
+        }
     }
 
     /// Reads argument `index`.
@@ -116,9 +133,10 @@ impl Plan {
         unsafe { self.serve_into::<true>(frame, exit, handler) }
     }
 
-    /// Like [`Self::serve`], but without `XMM` the plan must use no such register, and `exit` may be uninitialised.
+    /// Like [`Self::serve`], but without `UNUSUAL` the plan must have no XMM register and no HRESULT, and
+    /// `exit` may be uninitialised.
     #[inline(always)]
-    unsafe fn serve_into<const XMM: bool>(
+    unsafe fn serve_into<const UNUSUAL: bool>(
         &self,
         frame: *mut Frame,
         exit: *mut Exit,
@@ -134,11 +152,14 @@ impl Plan {
                 result = self.hidden_pointer(frame);
                 (*exit).eax = result as u32;
             }
-            if XMM && self.uses_xmm {
+            if UNUSUAL && self.uses_xmm {
                 self.join_vector_arguments(frame);
             }
-            handler(&Invocation { plan: self, frame, result });
-            if XMM && let Return::Xmm(count) = placement.result {
+            if UNUSUAL && placement.has_hresult {
+                (*exit).eax = 0;
+            }
+            handler(&Invocation { plan: self, frame, result, eax: &raw mut (*exit).eax });
+            if UNUSUAL && let Return::Xmm(count) = placement.result {
                 spread((*exit).xmm.as_flattened_mut(), self.result_size as usize, count as usize);
             }
         }

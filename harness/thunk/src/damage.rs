@@ -12,6 +12,8 @@ pub(crate) const MXCSR_CONTROL_BITS: u32 = 0xFFC0;
 pub struct Guarded {
     /// The bytes that the callee popped.
     pub popped: i32,
+    /// EAX as it left it. For safecall, that is the HRESULT.
+    pub eax: u32,
     /// How many values it left on the x87 stack.
     pub x87_depth: u32,
     /// `GetLastError()`, or on Linux `errno`, as it left it.

@@ -102,6 +102,7 @@ impl Filler {
             let (size, to) = (ty.size(dialect), Frame::offset_of(*location) as u32);
             let start = Piece { argument: index as u16, to, ..Piece::BLANK };
             match *location {
+                Location::Value(_) if ty.is_empty_class() => {}
                 Location::Xmm { count, .. } => (0..count).for_each(|part| {
                     filler.split(Piece { from: part * size / count, to: to + 16 * part, ..start }, size / count);
                 }),

@@ -7,12 +7,15 @@ use callconv_abi::{Location, Slot};
 /// The registers that a callee must keep, in the order of [`Frame::saved`].
 pub const SAVED_REGISTERS: [&str; 4] = ["EBX", "ESI", "EDI", "EBP"];
 
+/// No convention has both MMX arguments and more than three XMM ones, so each MMX register travels in a spare XMM one.
+pub(crate) const XMM_FOR_MM0: usize = 3;
+
 /// The machine at a function's first instruction. The stack arguments follow it in memory, so one offset from the
 /// frame names any register or stack slot, for calls and callbacks alike.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct Frame {
-    /// XMM0 to XMM5.
+    /// XMM0 to XMM5. In a call that uses the MMX registers, the last three stand for MM0 to MM2.
     pub xmm: [[u8; 16]; 6],
     /// EAX. The three are in the order in which regparm fills them, so a value that takes several is in one piece.
     pub eax: u32,
@@ -50,6 +53,7 @@ impl Frame {
             Location::Value(slot) | Location::Pointer(slot) => Self::offset_of_slot(slot),
             Location::Registers { first, .. } => Self::offset_of_slot(first),
             Location::Xmm { first, .. } => offset_of!(Self, xmm) + 16 * first as usize,
+            Location::Mmx(number) => offset_of!(Self, xmm) + 16 * (XMM_FOR_MM0 + number as usize),
         }
     }
 }
@@ -68,7 +72,7 @@ pub struct Exit {
     pub st0_size: u32,
     /// The top of the x87 stack.
     pub st0: [u8; 16],
-    /// XMM0 to XMM3.
+    /// XMM0 to XMM3. In a call that uses the MMX registers, the last stands for MM0.
     pub xmm: [[u8; 16]; 4],
 }
 
@@ -86,6 +90,20 @@ macro_rules! load_vector_arguments {
         ".irp n, 0, 1, 2, 3, 4, 5
             movups xmm\\n, [esp + 16 * \\n]
         .endr"
+    };
+}
+
+/// Assembly that loads MM0 to MM2 from the XMM registers that stand for them.
+macro_rules! load_mmx_arguments {
+    () => {
+        "movdq2q mm0, xmm3; movdq2q mm1, xmm4; movdq2q mm2, xmm5"
+    };
+}
+
+/// Assembly that moves MM0 to the XMM register that stands for it, and gives the x87 its registers back.
+macro_rules! save_mmx_result {
+    () => {
+        "movq2dq xmm3, mm0; emms"
     };
 }
 
@@ -116,5 +134,7 @@ macro_rules! jump_if_x87_empty {
 }
 
 pub(crate) use jump_if_x87_empty;
+pub(crate) use load_mmx_arguments;
 pub(crate) use load_vector_arguments;
+pub(crate) use save_mmx_result;
 pub(crate) use transfer_st0;

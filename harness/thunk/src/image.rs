@@ -5,7 +5,7 @@ use std::ptr;
 use callconv_abi::Slot;
 
 use crate::frame::{Exit, Frame};
-use crate::guard::{Filling, Shape, guarded};
+use crate::guard::{Filling, Mmx, Shape, guarded};
 use crate::probe::Entry;
 use crate::system::{LastError, stack_top};
 use crate::{Address, Crash, Guarded, Plan};
@@ -14,6 +14,7 @@ use crate::{Address, Crash, Guarded, Plan};
 #[derive(Clone, Debug)]
 pub struct Image {
     words: Vec<u32>,
+    uses_mmx: bool,
 }
 
 impl Image {
@@ -24,7 +25,8 @@ impl Image {
     pub unsafe fn of_call(plan: &Plan, arguments: &[*const u8], result: *mut u8, noise: u32) -> Self {
         plan.check_arity(arguments);
         let length = (Frame::STACK as u32 + plan.frame_bytes).div_ceil(4);
-        let mut image = Self { words: (0..length).map(|index| noise.wrapping_add(index << 8)).collect() };
+        let words = (0..length).map(|index| noise.wrapping_add(index << 8)).collect();
+        let mut image = Self { words, uses_mmx: plan.uses_mmx };
         image.registers().eax = noise;
         // SAFETY: the image has the plan's size, and the caller vouches for the pointers.
         unsafe { (plan.filler.fill)(&plan.filler, image.frame().cast(), arguments.as_ptr(), result) };
@@ -37,7 +39,7 @@ impl Image {
         let readable = stack_top().wrapping_sub(entry.frame() as usize) / 4;
         // SAFETY: the stack is mapped from the frame to its top.
         unsafe { ptr::copy_nonoverlapping(entry.frame().cast(), words.as_mut_ptr(), words.len().min(readable)) };
-        Self { words }
+        Self { words, uses_mmx: entry.uses_mmx }
     }
 
     /// The frame, which the stack bytes follow.
@@ -87,7 +89,11 @@ impl Image {
         let bytes = &self.bytes()[..Frame::STACK + stack_bytes as usize];
         let filling = Filling::with_bytes(bytes.as_ptr(), bytes.len(), 0);
         let st0_size = if st0_size == 0 { 10 } else { st0_size };
-        let shape = Shape { st0_size, ..Shape::of_bytes(stack_bytes, misalignment) };
+        let shape = Shape {
+            st0_size,
+            mmx: if self.uses_mmx { Mmx::BothWays } else { Mmx::Unused },
+            ..Shape::of_bytes(stack_bytes, misalignment)
+        };
         let mut exit = Exit::filled_with(0);
         // SAFETY: `filling` writes the shape's bytes, and the caller vouches for the target.
         let guarded = unsafe { guarded(target, shape, filling, LastError::locate(), |seen| exit = *seen) }?;

@@ -6,7 +6,7 @@ use std::{fmt, ptr};
 use callconv_abi::{Abi, Dialect, Location, Placement, Return, Scalar, Signature, Slot};
 
 use crate::fill::Filler;
-use crate::frame::{Exit, Frame};
+use crate::frame::{Exit, Frame, XMM_FOR_MM0};
 use crate::system::LastError;
 
 /// Left unused above the arguments, so that a callee that expects more of them harms nothing.
@@ -39,6 +39,8 @@ pub struct Plan {
     pub(crate) frame_bytes: u32,
     pub(crate) align_mask: u32,
     pub(crate) uses_xmm: bool,
+    /// Whether an `__m64` is anywhere in the signature. Compiled code may then use MMX registers, and leave them so.
+    pub(crate) uses_mmx: bool,
     pub(crate) last_error: LastError,
     /// The number of arguments, at the index of the plan's [`Route`]; the others are `usize::MAX`. So one comparison
     /// checks both the route and the length of an argument list.
@@ -103,7 +105,9 @@ impl Plan {
             Return::St0(scalar) => scalar.size(dialect).min(10),
             _ => 0,
         };
-        let uses_xmm = matches!(placement.result, Return::Xmm(_))
+        let uses_mmx = signature.types().any(|ty| ty.is_unusual() && ty.holds(Scalar::M64));
+        let uses_xmm = uses_mmx
+            || matches!(placement.result, Return::Xmm(_))
             || placement.arguments.iter().any(|location| matches!(location, Location::Xmm { .. }));
         let in_eax = matches!(placement.result, Return::Eax | Return::EdxEax);
         let has_odd_result = in_eax && !result_size.is_power_of_two();
@@ -123,6 +127,7 @@ impl Plan {
             result_offset: match placement.result {
                 Return::St0(_) => offset_of!(Exit, st0),
                 Return::Xmm(_) => offset_of!(Exit, xmm),
+                Return::Mm0 => offset_of!(Exit, xmm) + 16 * XMM_FOR_MM0,
                 // EDX follows it.
                 _ => offset_of!(Exit, eax),
             } as u32,
@@ -134,6 +139,7 @@ impl Plan {
             frame_bytes,
             align_mask: !(align - 1),
             uses_xmm,
+            uses_mmx,
             last_error: LastError::locate(),
             arity_by_route,
             placement,
@@ -150,6 +156,12 @@ impl Plan {
     #[inline]
     pub fn st0_size(&self) -> u32 {
         self.st0_size
+    }
+
+    /// Whether its calls use the MMX registers.
+    #[inline]
+    pub fn uses_mmx(&self) -> bool {
+        self.uses_mmx
     }
 
     /// Whether this is the plan's route, and these are as many arguments as it has.
@@ -185,8 +197,9 @@ impl Plan {
                 }
             } else if let Return::Xmm(count) = self.placement.result {
                 gather((&raw const (*exit).xmm).cast(), result, self.result_size as usize, count as usize);
-            } else if let Return::Eax | Return::EdxEax = self.placement.result {
-                ptr::copy_nonoverlapping((&raw const (*exit).eax).cast(), result, self.result_size as usize);
+            } else if let Return::Eax | Return::EdxEax | Return::Mm0 = self.placement.result {
+                let registers = exit.cast::<u8>().add(self.result_offset as usize);
+                ptr::copy_nonoverlapping(registers, result, self.result_size as usize);
             }
         }
     }

@@ -8,7 +8,7 @@ use std::ptr::NonNull;
 use std::sync::Arc;
 
 use crate::Address;
-use crate::frame::{Exit, Frame, transfer_st0};
+use crate::frame::{Exit, Frame, XMM_FOR_MM0, save_mmx_result, transfer_st0};
 use crate::system::PLATFORM;
 use crate::trampoline::{Handler, Trampoline};
 
@@ -21,6 +21,7 @@ pub(crate) struct Activation {
 /// One call of a probe, in progress. Unless told otherwise it pops nothing and leaves the x87 stack alone.
 pub struct Entry<'a> {
     activation: NonNull<Activation>,
+    pub(crate) uses_mmx: bool,
     lifetime: PhantomData<&'a mut Activation>,
 }
 
@@ -71,7 +72,13 @@ pub struct Probe<'a> {
 impl<'a> Probe<'a> {
     /// Fails only if the system gives no executable memory.
     pub fn new<F: Fn(Entry<'_>) + Send + Sync + 'a>(closure: F) -> io::Result<Self> {
-        Self::with_entry(entry::<true, true>, move |activation| closure(Entry { activation, lifetime: PhantomData }))
+        Self::with_mmx(false, closure)
+    }
+
+    /// The same, for calls that may use the MMX registers.
+    pub fn with_mmx<F: Fn(Entry<'_>) + Send + Sync + 'a>(uses_mmx: bool, closure: F) -> io::Result<Self> {
+        let entry = if uses_mmx { entry::<true, true, true> } else { entry::<true, true, false> };
+        Self::with_entry(entry, move |activation| closure(Entry { activation, uses_mmx, lifetime: PhantomData }))
     }
 
     /// `closure` is given what `entry` has set up.
@@ -87,7 +94,7 @@ impl<'a> Probe<'a> {
             unsafe { (*closure.cast::<F>())(activation) }
         }
         let closure = Arc::new(closure);
-        let dropped = handler(self::entry::<false, false>, complain, std::ptr::null());
+        let dropped = handler(self::entry::<false, false, false>, complain, std::ptr::null());
         let trampoline = Trampoline::new(handler(entry, run::<F>, Arc::as_ptr(&closure).cast()), dropped)?;
         Ok(Self { trampoline, _closure: closure })
     }
@@ -101,7 +108,8 @@ impl<'a> Probe<'a> {
 /// With `WHOLE` it saves and loads every register, and clears the [`Exit`]. Without, it saves only EAX, EDX and ECX, and
 /// loads only EAX, EDX and ST0; the rest of the [`Activation`] is uninitialised.
 ///
-/// With `WARY` it writes nothing to the stack that it pops, since a faulty caller may have pushed less.
+/// With `WARY` it writes nothing to the stack that it pops, since a faulty caller may have pushed less. With `MMX`,
+/// which needs `WHOLE`, it saves and loads the MMX registers too.
 ///
 /// ```text
 ///          stack arguments
@@ -113,8 +121,13 @@ impl<'a> Probe<'a> {
 /// ESP ->   Exit
 /// ```
 #[unsafe(naked)]
-pub(crate) unsafe extern "C" fn entry<const WHOLE: bool, const WARY: bool>() {
+pub(crate) unsafe extern "C" fn entry<const WHOLE: bool, const WARY: bool, const MMX: bool>() {
     naked_asm!(
+        ".if {mmx}",
+        "movq2dq xmm4, mm1",
+        "movq2dq xmm5, mm2",
+        save_mmx_result!(),
+        ".endif",
         "sub esp, {handler}",
         "mov [esp + {ecx_in}], ecx",
         "mov [esp + {edx_in}], edx",
@@ -146,6 +159,9 @@ pub(crate) unsafe extern "C" fn entry<const WHOLE: bool, const WARY: bool>() {
         "mov ecx, [esp + {st0_size}]",
         "test ecx, ecx",
         "jnz 3f",
+        ".if {mmx}",
+        "movq mm0, [esp + {xmm} + 16 * {xmm_for_mm0}]",
+        ".endif",
         "2:",
         ".if {whole}",
         ".irp n, 0, 1, 2, 3",
@@ -181,6 +197,8 @@ pub(crate) unsafe extern "C" fn entry<const WHOLE: bool, const WARY: bool>() {
         "jmp 2b",
         alignment = const PLATFORM.stack_alignment(),
         whole = const WHOLE as u8,
+        mmx = const MMX as u8,
+        xmm_for_mm0 = const XMM_FOR_MM0,
         wary = const WARY as u8,
         xmm_in = const offset_of!(Activation, frame.xmm),
         eax_in = const offset_of!(Activation, frame.eax),

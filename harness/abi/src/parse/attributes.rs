@@ -1,14 +1,42 @@
 //! The words around a type that are not the type: conventions, attributes, annotations and pragmas.
 
 use super::{ParseError, Parser, Position, Result};
-use crate::Convention;
+use crate::{Answer, Convention, Platform};
 
 /// Conventions that the model lacks, other than `__clrcall`.
-const FOREIGN_CONVENTIONS: [&str; 6] =
-    ["sseregparm", "regcall", "fortran", "syscall", "swiftcall", "callee_pop_aggregate_return"];
+const FOREIGN_CONVENTIONS: [&str; 10] = [
+    "sseregparm",
+    "regcall",
+    "fortran",
+    "syscall",
+    "swiftcall",
+    "swiftasynccall",
+    "interrupt",
+    "preserve_most",
+    "preserve_all",
+    "preserve_none",
+];
 
 /// Attributes that make a type into one that the model lacks.
-const TYPE_CHANGERS: [&str; 5] = ["vector_size", "ext_vector_type", "mode", "transparent_union", "gcc_struct"];
+const TYPE_CHANGERS: [&str; 9] = [
+    "ext_vector_type",
+    "mode",
+    "transparent_union",
+    "gcc_struct",
+    "ms_struct",
+    "scalar_storage_order",
+    "trivial_abi",
+    "no_unique_address",
+    "empty_bases",
+];
+
+/// Attributes that move nothing in a call, and the namespaces of attributes. Any other that is not known gets a note.
+const HARMLESS: &str = "access alias alloc_align alloc_size allocator always_inline annotate artificial assume_aligned \
+    clang cleanup cold const constructor deprecated destructor dllexport dllimport error externally_visible fallthrough \
+    flatten force_align_arg_pointer format format_arg gnu gnu_inline hot leaf malloc may_alias maybe_unused \
+    min_vector_width ms_hook_prologue msvc naked no_instrument_function noalias noclone nodebug nodiscard noinline noipa \
+    nonnull nonstring noreturn nothrow novtable optimize pure restrict returns_nonnull returns_twice safebuffers section \
+    selectany sentinel shared thread unavailable unused used uuid visibility warn_unused_result warning weak";
 
 const QUALIFIERS: [&str; 5] = ["const", "volatile", "restrict", "__restrict", "__restrict__"];
 
@@ -28,26 +56,39 @@ pub(super) struct Attributes {
     /// Whether `align` is Microsoft's, which reaches a record from before its keyword.
     pub is_declspec: bool,
     pub packed: bool,
+    /// The size of the vector that it makes of a number.
+    pub vector_size: Option<u32>,
+    pub abi: AbiAttributes,
     /// Why the type that these belong to cannot be placed.
     pub refusal: Option<String>,
 }
 
+/// GCC's attributes that give a function some of the other platform's rules.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct AbiAttributes {
+    /// From `ms_abi` or `sysv_abi`.
+    pub platform: Option<Platform>,
+    /// From `callee_pop_aggregate_return`.
+    pub pops_hidden_pointer: Option<bool>,
+}
+
 impl Attributes {
-    /// `name` is an attribute with any number that it takes, such as `regparm(3)`.
-    fn name_convention(&mut self, name: &str, at: Position) {
+    /// `name` is an attribute with any number that it takes, such as `regparm(3)`. Gives whether it is a convention.
+    fn name_convention(&mut self, name: &str, at: Position) -> bool {
         let refuse = |message: String| Err(at.error(message));
         let named = match (convention_named(name), &self.convention) {
             (Some(new), Some(Ok(old))) => combine(*old, new, at),
-            (_, Some(Err(_))) => return,
+            (Some(_), Some(Err(_))) => return true,
             (Some(convention), _) => Ok(convention),
             _ if name == "clrcall" => refuse("__clrcall is managed-only: native code cannot call it".to_owned()),
             _ if FOREIGN_CONVENTIONS.contains(&name) || name.starts_with("regparm(") && name != "regparm(0)" => {
                 let known = Convention::ALL.map(Convention::name).join(", ");
                 refuse(format!("{name} is not a convention that the model can place: it has {known}"))
             }
-            _ => return,
+            _ => return false,
         };
         self.convention = Some(named);
+        true
     }
 }
 
@@ -83,7 +124,8 @@ impl Parser<'_, '_> {
             if QUALIFIERS.contains(&word) {
                 self.take();
             } else if is_convention(word) {
-                found.name_convention(word.trim_matches('_'), self.take().at);
+                let name = self.in_this_dialect(word.trim_matches('_'));
+                found.name_convention(name, self.take().at);
             } else if word == "__ptr64" {
                 return Err(self.error("__ptr64 cannot be placed: write `unsigned long long` for the pointer"));
             } else if is_annotation(word) && self.find_type(word).is_none() {
@@ -92,6 +134,17 @@ impl Parser<'_, '_> {
                 return Ok(());
             }
         }
+    }
+
+    /// Where there is no pascal convention, Windows' headers make `__pascal` stdcall.
+    fn in_this_dialect<'n>(&mut self, convention: &'n str) -> &'n str {
+        if convention != Convention::Pascal.name() || Convention::Pascal.is_in(self.dialect) {
+            return convention;
+        }
+        let note = "__pascal is taken for stdcall, as Windows' headers define it. For Borland's convention of that name, \
+            which pushes from left to right, use the fpc dialect.";
+        self.assumptions.insert(note.to_owned());
+        Convention::Stdcall.name()
     }
 
     /// Skips a word and its arguments, if it has any.
@@ -125,20 +178,37 @@ impl Parser<'_, '_> {
 
     fn attribute(&mut self, found: &mut Attributes) -> Result<()> {
         let name = self.peek().trim_matches('_');
-        if name == "regparm" {
-            let at = self.take().at;
-            self.expect("(")?;
-            found.name_convention(&format!("regparm({})", self.count()?), at);
-            return self.expect(")");
+        let at = self.token().at;
+        match name {
+            "regparm" | "vector_size" | "callee_pop_aggregate_return" => {
+                self.take();
+                self.expect("(")?;
+                match (name, self.count()?) {
+                    ("regparm", count) => _ = found.name_convention(&format!("regparm({count})"), at),
+                    ("vector_size", bytes) => found.vector_size = Some(bytes),
+                    (_, pops) => found.abi.pops_hidden_pointer = Some(pops != 0),
+                }
+                return self.expect(")");
+            }
+            "align" | "aligned" | "alignas" | "Alignas" => return self.alignment_attribute(name, found),
+            "ms_abi" => found.abi.platform = Some(Platform::Windows),
+            "sysv_abi" => found.abi.platform = Some(Platform::Linux),
+            "packed" => found.packed = true,
+            "ms_struct" if self.dialect.follows(Answer::BitfieldsTakeUnits) => {}
+            _ if TYPE_CHANGERS.contains(&name) => {
+                found.refusal = Some(format!("the model cannot place a type with the attribute `{name}`"));
+            }
+            _ if found.name_convention(name, at) || HARMLESS.split_whitespace().any(|known| known == name) => {}
+            _ => {
+                _ = self
+                    .assumptions
+                    .insert(format!("The attribute `{name}` is not known, and is taken to move nothing."))
+            }
         }
-        found.name_convention(name, self.token().at);
-        found.packed |= name == "packed";
-        if TYPE_CHANGERS.contains(&name) {
-            found.refusal = Some(format!("the model cannot place a type with the attribute `{name}`"));
-        }
-        if !matches!(name, "align" | "aligned" | "alignas" | "Alignas") {
-            return self.skip_call();
-        }
+        self.skip_call()
+    }
+
+    fn alignment_attribute(&mut self, name: &str, found: &mut Attributes) -> Result<()> {
         self.take();
         // With no number, GCC takes the most that any type needs.
         let mut align = 16;

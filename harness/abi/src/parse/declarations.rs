@@ -112,9 +112,9 @@ impl<'a> Parser<'a, '_> {
             _ if has("typedef") => self.define_type(name.text, shape, &new.attributes),
             (Shape::Function(function), Some(body)) if !has("friend") => {
                 if has("virtual") {
-                    body.refuse_as_non_pod("a virtual function");
+                    body.refuse_class("a virtual function");
                 } else if name.text == "operator" {
-                    body.refuse_as_non_pod("an operator");
+                    body.refuse_class("an operator");
                 }
                 let (class, is_method, function) = (body.tag, !has("static"), function.clone());
                 self.scope.methods.insert((class, name.text), (is_method, function.convention));
@@ -139,6 +139,8 @@ impl<'a> Parser<'a, '_> {
     fn define_type(&mut self, name: &'a str, shape: &Shape, attributes: &Attributes) {
         let realigned =
             || Shape::refused(format!("the model cannot align the typedef `{name}`: align a struct instead"));
-        self.scope.typedefs.insert(name, if attributes.align.is_some() { realigned() } else { shape.clone() });
+        let natural = shape.ty().map(|ty| ty.layout(self.dialect).required_align);
+        let is_realigned = attributes.align.is_some() && attributes.align != natural;
+        self.scope.typedefs.insert(name, if is_realigned { realigned() } else { shape.clone() });
     }
 }

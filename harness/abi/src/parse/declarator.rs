@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::attributes::{Attributes, combine, is_convention};
+use super::attributes::{AbiAttributes, Attributes, combine, is_convention};
 use super::lexer::{PASSING, Token, is_word};
 use super::specifiers::{Specifiers, unknown_word};
 use super::{FunctionShape, MAX_ARGUMENTS, MAX_NESTING, Parameter, ParseError, Parser, Result, Shape};
@@ -17,7 +17,8 @@ type Named = std::result::Result<Convention, ParseError>;
 /// What a name is, read from the name outwards.
 enum Step {
     Pointer,
-    Array(u32),
+    /// Its brackets may be empty.
+    Array(Option<u32>),
     /// `end` is where its parameter list ends in the trail.
     Function {
         parameters: Arc<[Parameter]>,
@@ -47,6 +48,8 @@ pub(super) struct Declarator<'a> {
     pub parameter: Parameter,
     /// Its own, and those of its specifiers.
     pub attributes: Attributes,
+    /// Whether it is an array with empty brackets.
+    pub is_flexible: bool,
 }
 
 impl<'a> Parser<'a, '_> {
@@ -67,20 +70,30 @@ impl<'a> Parser<'a, '_> {
         steps.splice(0..0, attributes.convention.take().map(Step::Convention));
 
         let before = [&specifiers.spelling[..], &self.trail[start..place.start]].concat();
-        let mut shape = attributes.refusal.as_ref().map_or_else(|| specifiers.shape.clone(), Shape::refused);
+        let mut shape = match (&attributes.refusal, attributes.vector_size) {
+            (Some(reason), _) => Shape::refused(reason),
+            (None, Some(bytes)) => specifiers.shape.vector(bytes),
+            (None, None) => specifiers.shape.clone(),
+        };
+        let is_flexible = matches!(steps.first(), Some(Step::Array(None)));
+        let abi = attributes.abi;
         let unbound = bind_conventions(&mut steps);
         if let Shape::Function(function) = &mut shape {
-            unbound.into_iter().for_each(|named| Arc::make_mut(function).set_convention(named));
+            let function = Arc::make_mut(function);
+            unbound.into_iter().for_each(|named| function.set_convention(named));
+            if abi != AbiAttributes::default() {
+                function.abi = abi;
+            }
         }
         for step in steps.into_iter().rev() {
             shape = match step {
                 Step::Pointer => shape.pointer(),
-                Step::Array(count) => Shape::Array(Arc::new(shape), count),
+                Step::Array(count) => Shape::Array(Arc::new(shape), count.unwrap_or(0)),
                 Step::Function { parameters, fixed, end, conventions } => {
                     let depth = 1 + parameters.iter().map(|p| p.shape.depth()).fold(shape.depth(), u32::max);
                     let result = spell_result(shape, &before, &self.trail[end..], specifiers);
                     let mut function =
-                        FunctionShape { convention: None, refusal: None, result, parameters, fixed, depth };
+                        FunctionShape { convention: None, refusal: None, result, parameters, fixed, abi, depth };
                     conventions.into_iter().for_each(|named| function.set_convention(named));
                     Shape::Function(Arc::new(function))
                 }
@@ -92,7 +105,7 @@ impl<'a> Parser<'a, '_> {
         }
         let unnamed = Parameter::spelled(shape, &before, &self.trail[place.end..], specifiers.at);
         let parameter = Parameter { name: name.map(|name| name.text.to_owned()), ..unnamed };
-        Ok(Declarator { name, qualifier, parameter, attributes })
+        Ok(Declarator { name, qualifier, parameter, attributes, is_flexible })
     }
 
     fn outline(&mut self, outline: &mut Outline<'a>) -> Result<()> {
@@ -160,14 +173,14 @@ impl<'a> Parser<'a, '_> {
         Ok(())
     }
 
-    fn array_length(&mut self, is_parameter: bool) -> Result<u32> {
+    fn array_length(&mut self, is_parameter: bool) -> Result<Option<u32>> {
         // A parameter is a pointer whatever its brackets hold.
         if is_parameter || self.ahead(1) == "]" {
-            return self.skip_group().map(|()| 0);
+            return self.skip_group().map(|()| None);
         }
         self.take();
         let count = self.count()?;
-        self.expect("]").map(|()| count)
+        self.expect("]").map(|()| Some(count))
     }
 
     fn parameters(&mut self) -> Result<Step> {

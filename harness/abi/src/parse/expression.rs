@@ -1,7 +1,7 @@
 //! Integer constant expressions.
 
 use super::{Parser, Result};
-use crate::{Dialect, Scalar, Type};
+use crate::{Scalar, Type};
 
 /// Binary operators, loosest first.
 const PRECEDENCE: [&[&str]; 10] = [
@@ -101,10 +101,8 @@ impl Parser<'_, '_> {
         let at = self.token().at;
         let shape = self.nested(Self::type_name)?;
         let member = self.member_of(&shape, at)?;
-        let layouts = Dialect::all_on(self.platform).map(|dialect| member.ty.layout(dialect));
-        let mut numbers = layouts.map(|it| if alignment { it.align } else { it.size * member.extent.count() });
-        let agreed = numbers.next().filter(|first| numbers.all(|other| other == *first));
-        agreed.ok_or_else(|| at.error("the dialects lay this type out differently: write a number"))
+        let layout = member.ty.layout(self.dialect);
+        Ok(if alignment { layout.align } else { layout.size * member.extent.count() })
     }
 
     fn conditional(&mut self) -> Result<Integer> {

@@ -108,6 +108,8 @@ pub(super) fn tokenize(text: &str) -> Result<Vec<Token<'_>>> {
             } else {
                 lexer.take(length + 2);
             }
+        } else if matches!(first, '“' | '”' | '„') {
+            return Err(at.error("this is a curly quote, as word processors and web pages make: write a plain `\"`"));
         } else if !lexer.skip("\\\n") && !lexer.skip("\\\r\n") {
             let text = lexer.take(lexer.token_length(first));
             if text.len() > MAX_WORD && is_word_part(first) {

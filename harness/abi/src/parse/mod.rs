@@ -25,10 +25,14 @@ use preprocessor::{Macros, Preprocessor};
 pub use prototype::{Parameter, Prototype};
 pub use shape::{Field, FunctionShape, Opaque, RecordShape, Shape};
 
-use crate::Platform;
+use typed_arena::Arena;
 
-/// The most bytes of text, and the most tokens that its macros may expand to.
-const MAX_TEXT: usize = 1 << 20;
+use crate::Dialect;
+
+/// The most bytes of text.
+const MAX_TEXT: usize = 16 << 20;
+/// The most tokens that its macros may expand to.
+const MAX_EXPANSION: usize = 1 << 20;
 /// The deepest nesting of brackets, types or macros.
 const MAX_NESTING: u32 = 64;
 /// The most bytes in one type, and in all the arguments together.
@@ -39,18 +43,18 @@ const MAX_MEMBERS: u32 = 1 << 16;
 const MAX_ARGUMENTS: usize = 1024;
 
 /// The macros and types that every text may use.
-fn built_in(platform: Platform) -> &'static (Macros<'static>, Scope<'static>) {
-    static HEADERS: [OnceLock<(Macros<'static>, Scope<'static>)>; Platform::ALL.len()] =
-        [const { OnceLock::new() }; Platform::ALL.len()];
+fn built_in(dialect: Dialect) -> &'static (Macros<'static>, Scope<'static>) {
+    static HEADERS: [OnceLock<(Macros<'static>, Scope<'static>)>; Dialect::ALL.len()] =
+        [const { OnceLock::new() }; Dialect::ALL.len()];
     let read = || -> Result<_> {
-        let text = [include_str!("windows.h"), platform.row().typedefs].concat().leak();
-        let (tokens, macros) = Preprocessor::run(text, &Macros::new())?;
+        let text = [include_str!("windows.h"), dialect.platform().row().typedefs].concat().leak();
+        let (tokens, macros) = Preprocessor::run(text, &Macros::new(), Box::leak(Box::default()))?;
         let nothing = Scope::default();
-        let mut parser = Parser::new(&tokens, &nothing, platform);
+        let mut parser = Parser::new(&tokens, &nothing, dialect);
         parser.declarations()?;
         Ok((macros, parser.scope))
     };
-    HEADERS[platform as usize].get_or_init(|| read().expect("the built-in header is valid"))
+    HEADERS[dialect as usize].get_or_init(|| read().expect("the built-in header is valid"))
 }
 
 /// Reads C or C++ declarations, and gives the last function declared. Failing any, it gives the last function
@@ -67,23 +71,25 @@ fn built_in(platform: Platform) -> &'static (Macros<'static>, Scope<'static>) {
 /// ```
 ///
 /// # Errors
-/// If the text is not understood, or the model cannot place the function. The limits are 1 MiB of text, 64 levels
+/// If the text is not understood, or the model cannot place the function. The limits are 16 MiB of text, 64 levels
 /// of nesting, 1,024 arguments, 65,536 members in a type, and 1 MiB in a type or in all the arguments.
 pub fn parse(text: &str) -> Result<Prototype> {
-    parse_on(Platform::Windows, text)
+    parse_in(Dialect::Msvc, text)
 }
 
-/// Like [`parse`], which is for Windows. The platform decides `wchar_t`, `sizeof` and the default convention of a method.
+/// Like [`parse`], which is for msvc. The dialect decides `wchar_t`, `sizeof`, `__pascal` and the default convention of a
+/// method.
 ///
 /// # Errors
 /// As for [`parse`].
-pub fn parse_on(platform: Platform, text: &str) -> Result<Prototype> {
+pub fn parse_in(dialect: Dialect, text: &str) -> Result<Prototype> {
     if text.len() > MAX_TEXT {
-        return Err(Position::START.error("the text is over the limit of 1 MiB: give only the declarations needed"));
+        return Err(Position::START.error("the text is over the limit of 16 MiB: give only the declarations needed"));
     }
-    let (macros, scope) = built_in(platform);
-    let (tokens, _) = Preprocessor::run(text, macros)?;
-    let mut parser = Parser::new(&tokens, scope, platform);
+    let (macros, scope) = built_in(dialect);
+    let pasted = Arena::new();
+    let (tokens, _) = Preprocessor::run(text, macros, &pasted)?;
+    let mut parser = Parser::new(&tokens, scope, dialect);
     parser.declarations()?;
     parser.into_prototype()
 }

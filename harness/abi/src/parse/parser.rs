@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use super::declarations::Declared;
 use super::lexer::{Token, is_word};
 use super::{MAX_NESTING, Parameter, ParseError, Position, Result, Shape};
-use crate::{Convention, Platform};
+use crate::{Convention, Dialect};
 
 #[derive(Default)]
 pub(super) struct Scope<'a> {
@@ -25,7 +25,7 @@ pub(super) struct Parser<'a, 't> {
     /// The tokens taken, less those that are no part of a type's spelling.
     pub trail: Vec<&'a str>,
     pub built_in: &'t Scope<'a>,
-    pub platform: Platform,
+    pub dialect: Dialect,
     pub scope: Scope<'a>,
     pub pack: Option<u32>,
     pub pushed_packs: Vec<(Option<&'a str>, Option<u32>)>,
@@ -35,14 +35,14 @@ pub(super) struct Parser<'a, 't> {
 }
 
 impl<'a, 't> Parser<'a, 't> {
-    pub fn new(tokens: &'t [Token<'a>], built_in: &'t Scope<'a>, platform: Platform) -> Self {
+    pub fn new(tokens: &'t [Token<'a>], built_in: &'t Scope<'a>, dialect: Dialect) -> Self {
         Self {
             tokens,
             next: 0,
             depth: 0,
             trail: Vec::new(),
             built_in,
-            platform,
+            dialect,
             scope: Scope::default(),
             pack: None,
             pushed_packs: Vec::new(),

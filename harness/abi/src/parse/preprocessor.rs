@@ -3,8 +3,10 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use typed_arena::Arena;
+
 use super::lexer::{Token, tokenize};
-use super::{MAX_NESTING, MAX_TEXT, Parser, Position, Result, Scope};
+use super::{MAX_EXPANSION, MAX_NESTING, Parser, Position, Result, Scope};
 
 /// A name maps to none once it is undefined, which hides a built-in macro.
 pub(super) type Macros<'a> = HashMap<&'a str, Option<Arc<Macro<'a>>>>;
@@ -12,6 +14,12 @@ pub(super) type Macros<'a> = HashMap<&'a str, Option<Arc<Macro<'a>>>>;
 pub(super) struct Macro<'a> {
     parameters: Option<Vec<&'a str>>,
     body: Vec<Token<'a>>,
+}
+
+/// One argument of a macro's call.
+struct Argument<'t, 'a> {
+    written: &'t [Token<'a>],
+    expanded: Vec<Token<'a>>,
 }
 
 /// The state of an open `#if`.
@@ -28,14 +36,22 @@ pub(super) struct Preprocessor<'a, 'b> {
     conditions: Vec<(Branch, Position)>,
     expanding: Vec<&'a str>,
     budget: usize,
+    /// Holds the text of the tokens that `##` makes.
+    pasted: &'a Arena<u8>,
 }
 
 impl<'a, 'b> Preprocessor<'a, 'b> {
     /// The tokens that `text` expands to, and the macros that it defines.
-    pub fn run(text: &'a str, built_in: &'b Macros<'a>) -> Result<(Vec<Token<'a>>, Macros<'a>)> {
+    pub fn run(text: &'a str, built_in: &'b Macros<'a>, pasted: &'a Arena<u8>) -> Result<(Vec<Token<'a>>, Macros<'a>)> {
         let tokens = tokenize(text)?;
-        let mut this =
-            Self { built_in, macros: Macros::new(), conditions: Vec::new(), expanding: Vec::new(), budget: MAX_TEXT };
+        let mut this = Self {
+            built_in,
+            macros: Macros::new(),
+            conditions: Vec::new(),
+            expanding: Vec::new(),
+            budget: MAX_EXPANSION,
+            pasted,
+        };
         let mut output = Vec::new();
         let mut rest = &tokens[..];
         while let [first, others @ ..] = rest {
@@ -138,11 +154,11 @@ impl<'a, 'b> Preprocessor<'a, 'b> {
         self.expand(&decided, &mut tokens, 0)?;
         tokens.iter_mut().filter(|token| token.is_word()).for_each(|token| token.text = "0");
         tokens.push(Token { text: "", ..*keyword });
-        Ok(Parser::new(&tokens, &Scope::default(), crate::Platform::default()).constant()? != 0)
+        Ok(Parser::new(&tokens, &Scope::default(), crate::Dialect::Msvc).constant()? != 0)
     }
 
     fn spend(&mut self, tokens: usize, at: Position) -> Result<()> {
-        let exhausted = || at.error(format!("the macros expand past the limit of {MAX_TEXT} tokens"));
+        let exhausted = || at.error(format!("the macros expand past the limit of {MAX_EXPANSION} tokens"));
         self.budget = self.budget.checked_sub(tokens).ok_or_else(exhausted)?;
         Ok(())
     }
@@ -162,23 +178,56 @@ impl<'a, 'b> Preprocessor<'a, 'b> {
             if let Some(parameters) = &found.parameters {
                 let (written, rest) = split_arguments(tokens)?;
                 self.spend(tokens.len() - rest.len(), name.at)?;
-                tokens = rest;
+                let mut start = 1;
                 for (parameter, argument) in parameters.iter().zip(written) {
-                    self.expand(argument, arguments.entry(*parameter).or_default(), depth + 1)?;
+                    let all_the_rest = &tokens[start..tokens.len() - rest.len() - 1];
+                    let (parameter, written) =
+                        if *parameter == "..." { ("__VA_ARGS__", all_the_rest) } else { (*parameter, argument) };
+                    let mut expanded = Vec::new();
+                    self.expand(written, &mut expanded, depth + 1)?;
+                    arguments.insert(parameter, Argument { written, expanded });
+                    start += argument.len() + 1;
                 }
+                tokens = rest;
             }
-            let mut body = Vec::new();
-            for token in &found.body {
-                let placed = [Token { at: name.at, ..*token }];
-                let replacement = arguments.get(token.text).map_or(&placed[..], Vec::as_slice);
-                self.spend(replacement.len() + 1, name.at)?;
-                body.extend_from_slice(replacement);
-            }
+            let body = self.substitute(&found.body, &arguments, name.at)?;
             self.expanding.push(name.text);
             self.expand(&body, output, depth + 1)?;
             self.expanding.pop();
         }
         Ok(())
+    }
+
+    /// A macro's body with its arguments in it, and with `#` and `##` carried out.
+    fn substitute(
+        &mut self,
+        body: &[Token<'a>],
+        arguments: &HashMap<&str, Argument<'_, 'a>>,
+        at: Position,
+    ) -> Result<Vec<Token<'a>>> {
+        let text_at = |index: usize| body.get(index).map_or("", |token| token.text);
+        let (mut output, mut has_left_side) = (Vec::<Token<'a>>::new(), false);
+        for (index, token) in body.iter().enumerate().filter(|(_, token)| !matches!(token.text, "#" | "##")) {
+            let (before, after) = (text_at(index.wrapping_sub(1)), text_at(index + 1));
+            // No declaration's placement depends on what a string holds.
+            let placed = [Token { at, text: if before == "#" { "\"\"" } else { token.text }, ..*token }];
+            let mut replacement = match arguments.get(token.text).filter(|_| before != "#") {
+                Some(argument) if before == "##" || after == "##" => argument.written,
+                Some(argument) => &argument.expanded,
+                None => &placed,
+            };
+            self.spend(replacement.len() + 1, at)?;
+            let is_pasted = before == "##" && has_left_side;
+            has_left_side = is_pasted || !replacement.is_empty();
+            if let Some(left) = output.last_mut().filter(|left| is_pasted && left.text != ",")
+                && let Some(right) = replacement.split_off_first()
+            {
+                self.spend(left.text.len() + right.text.len(), at)?;
+                left.text = self.pasted.alloc_str(&[left.text, right.text].concat());
+            }
+            output.extend_from_slice(replacement);
+        }
+        Ok(output)
     }
 }
 

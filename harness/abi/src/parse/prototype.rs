@@ -2,7 +2,7 @@
 
 use super::declarations::Declared;
 use super::{MAX_BYTES, Parser, Position, Result, Shape};
-use crate::{Convention, Dialect, Signature};
+use crate::{Abi, Answer, Convention, Dialect, Placement, Platform, Signature};
 
 /// A function as it was declared.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,6 +19,8 @@ pub struct Prototype {
     pub result: Parameter,
     /// Whether the text names the convention, rather than leaving it to the default.
     pub convention_is_written: bool,
+    /// Whether an attribute such as `sysv_abi` says that a cdecl callee pops its hidden pointer, or that it does not.
+    pub pops_hidden_pointer: Option<bool>,
     /// What was assumed about words that the text does not define, in sentences.
     pub assumptions: Vec<String>,
 }
@@ -52,6 +54,19 @@ impl Parameter {
 }
 
 impl Prototype {
+    /// The dialect's answers, with those that the function's attributes change.
+    pub fn abi(&self, dialect: Dialect) -> Abi {
+        let answer = |pops| if pops { Answer::CdeclPopsHiddenPointer } else { Answer::CdeclLeavesHiddenPointer };
+        dialect
+            .abi()
+            .with(self.pops_hidden_pointer.filter(|_| dialect.has_abi_attributes()).map(answer).into_iter().collect())
+    }
+
+    /// Where everything goes in a call of it.
+    pub fn place(&self, dialect: Dialect) -> Placement {
+        self.signature.place_under(self.abi(dialect)).0
+    }
+
     /// The declaration on one line, in the given convention and without the types that it needs.
     pub fn declaration(&self, convention: Convention) -> String {
         let Signature { fixed, method, .. } = self.signature;
@@ -87,7 +102,8 @@ impl Parser<'_, '_> {
         };
         let parameters: Vec<Parameter> = this.iter().chain(&*function.parameters).map(completed).collect();
         let result = completed(&function.result);
-        let default = if is_method && self.platform.row().methods_are_thiscall {
+        let platform = function.abi.platform.filter(|_| self.dialect.has_abi_attributes());
+        let default = if is_method && platform.unwrap_or(self.dialect.platform()).row().methods_are_thiscall {
             Convention::Thiscall
         } else {
             Convention::Cdecl
@@ -109,6 +125,10 @@ impl Parser<'_, '_> {
             parameters,
             result,
             convention_is_written: function.convention.is_some(),
+            pops_hidden_pointer: function
+                .abi
+                .pops_hidden_pointer
+                .or(function.abi.platform.map(|it| it == Platform::Linux)),
             assumptions: self.assumptions.into_iter().collect(),
         })
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::attributes::Attributes;
 use super::declarator::Declarator;
 use super::{Field, MAX_BYTES, MAX_MEMBERS, MAX_NESTING, ParseError, Parser, Position, RecordShape, Result, Shape};
-use crate::{Dialect, Extent, Member, Record, RecordKind, Type};
+use crate::{ClassParts, Dialect, Extent, Flavor, Member, Record, RecordKind, Type};
 
 /// A record while it is being read.
 pub(super) struct Body<'a> {
@@ -14,6 +14,7 @@ pub(super) struct Body<'a> {
     members: Vec<Member>,
     fields: Vec<Field>,
     is_public: bool,
+    parts: ClassParts,
     member_align: Option<u32>,
     nested_members: u32,
     /// Why it cannot be placed. That is an error only if it is passed by value.
@@ -25,9 +26,9 @@ impl Body<'_> {
         self.refusal.get_or_insert(reason);
     }
 
-    pub fn refuse_as_non_pod(&mut self, feature: &str) {
+    pub fn refuse_class(&mut self, feature: &str) {
         let tag = self.tag;
-        self.refuse(format!("`{tag}` has {feature}, and the model cannot place a non-POD class: pass it by pointer"));
+        self.refuse(format!("`{tag}` has {feature}, and the model cannot place such a class: pass it by pointer"));
     }
 
     fn finish(self, pack: Option<u32>, attributes: Attributes, at: Position) -> Result<Shape> {
@@ -35,8 +36,13 @@ impl Body<'_> {
         if let Some(reason) = self.refusal.or(attributes.refusal) {
             return Ok(Shape::refused(reason));
         }
-        if self.members.iter().all(|member| matches!(member.extent, Extent::Bits(0) | Extent::Array(0))) {
-            return Ok(Shape::refused(format!("`{tag}` is empty, and compilers disagree on passing an empty struct")));
+        if !self.members.is_empty() && !self.members.iter().any(|member| member.extent.has_value()) {
+            return Ok(Shape::refused(format!("no member of `{tag}` has a value, and compilers disagree on its size")));
+        }
+        let is_flexible = |member: &Member| member.extent == Extent::Flexible;
+        let holds_flexible = |member: &Member| member.ty.holds_extent(|extent| extent == Extent::Flexible);
+        if self.members.iter().rev().skip(1).any(is_flexible) || self.members.iter().any(holds_flexible) {
+            return Ok(Shape::refused(format!("`{tag}` has a flexible array that is not its own last member")));
         }
         if pack.is_some() && self.member_align.is_some() {
             return Ok(Shape::refused(format!("compilers disagree on `{tag}`, which is packed but aligns a member")));
@@ -50,7 +56,8 @@ impl Body<'_> {
         if self.members.iter().map(most).sum::<u64>() > i32::MAX as u64 {
             return Err(too_large(at));
         }
-        let ty = Type::from(Record::new(self.kind, self.members, pack, attributes.align.max(self.member_align)));
+        let align = attributes.align.max(self.member_align);
+        let ty = Type::from(Record::of_flavor(Flavor::Class(self.parts), self.kind, self.members, pack, align));
         if largest_size(&ty.clone().into()) > MAX_BYTES.into() {
             return Err(too_large(at));
         }
@@ -94,6 +101,7 @@ impl<'a> Parser<'a, '_> {
             members: Vec::new(),
             fields: Vec::new(),
             is_public: keyword.text != "class",
+            parts: ClassParts::default(),
             member_align: None,
             nested_members: 0,
             refusal: None,
@@ -110,8 +118,7 @@ impl<'a> Parser<'a, '_> {
 
     fn body(&mut self, body: &mut Body<'a>) -> Result<()> {
         if self.eat(":") {
-            body.refuse_as_non_pod("a base class");
-            self.skip_to(&["{", ";"])?;
+            self.base_class(body)?;
         }
         self.expect("{")?;
         while !self.eat("}") {
@@ -124,16 +131,53 @@ impl<'a> Parser<'a, '_> {
                     self.take();
                 }
                 _ if is_constructor || matches!(self.ahead(first), "~" | "operator") => {
-                    if self.ahead(first) != "operator" {
-                        body.refuse_as_non_pod("a constructor or destructor");
-                    }
-                    self.skip_to(&["{", ";", "}"])?;
-                    self.skip_group()?;
+                    self.special_member(body, first)?;
                 }
                 _ => self.declaration(Some(body))?,
             }
         }
         Ok(())
+    }
+
+    fn base_class(&mut self, body: &mut Body<'a>) -> Result<()> {
+        while matches!(self.peek(), "public" | "protected" | "private" | "virtual") {
+            if self.take().text == "virtual" {
+                body.refuse_class("a virtual base class");
+            }
+        }
+        let at = self.token().at;
+        let shape = self.named_type(&mut Attributes::default())?;
+        let shape = self.completed(&shape);
+        match (shape.by_value(at), &shape) {
+            _ if self.peek() == "," => body.refuse_class("several base classes"),
+            (Ok(ty), Shape::Record(record)) if ty.as_record().is_some_and(|it| it.kind() == RecordKind::Struct) => {
+                (body.parts.base, body.nested_members) = (true, record.nested_members + 1);
+                body.members.push(ty.into());
+                body.fields.push(Field { name: None, shape });
+            }
+            (Ok(_), _) => return Err(at.error("a base class must be a struct or a class")),
+            (Err(error), _) => body.refuse(error.message),
+        }
+        self.skip_to(&["{", ";"])
+    }
+
+    /// Reads a constructor, a destructor or a conversion. Its name is `first` tokens ahead.
+    fn special_member(&mut self, body: &mut Body<'a>, first: usize) -> Result<()> {
+        let start = self.trail.len();
+        self.skip_to(&["{", ";", "}"])?;
+        let words: Vec<&str> = self.trail[start..].iter().copied().filter(|word| *word != "const").collect();
+        match (words.get(first..).unwrap_or_default(), words.last()) {
+            (["operator", ..], _) => {}
+            _ if words.first() == Some(&"virtual") => body.refuse_class("a virtual function"),
+            (_, Some(&"default" | &"delete")) => body.refuse_class("a defaulted or deleted constructor or destructor"),
+            (["~", ..], _) => body.parts.destructor = true,
+            ([_, "(", own, "&" | "&&", ")", ..] | [_, "(", own, "&" | "&&", _, ")", ..], _) if *own == body.tag => {
+                body.parts.copy_constructor = true;
+            }
+            ([_, "(", own, "&" | "&&", ..], _) if *own == body.tag => body.refuse_class("a constructor that may copy"),
+            _ => body.parts.constructor = true,
+        }
+        self.skip_group()
     }
 
     /// A type as the model has it in a record, where an array of arrays is one array.
@@ -153,14 +197,13 @@ impl<'a> Parser<'a, '_> {
 
     /// Adds a data member, and reads its width if it has one.
     pub(super) fn member(&mut self, body: &mut Body<'a>, declarator: Declarator<'a>) -> Result<()> {
-        let Declarator { parameter, mut attributes, .. } = declarator;
+        let Declarator { parameter, mut attributes, is_flexible, .. } = declarator;
         let (at, tag) = (parameter.at, body.tag);
         let width = if self.eat(":") { Some(self.count()?) } else { None };
         self.attributes(&mut attributes)?;
-        if !body.is_public {
-            body.refuse_as_non_pod("a member that is not public");
-        } else if parameter.spelling.ends_with('&') || self.peek() == "=" {
-            body.refuse_as_non_pod("a reference or an initialiser for a member");
+        body.parts.constructor |= !body.is_public;
+        if parameter.spelling.ends_with('&') || self.peek() == "=" {
+            body.refuse_class("a reference or an initialiser for a member");
         }
         let shape = self.completed_member(&parameter.shape);
         let mut member = match self.member_of(&shape, at) {
@@ -175,7 +218,12 @@ impl<'a> Parser<'a, '_> {
             if integer.is_none_or(|scalar| width > 8 * scalar.largest_size()) {
                 return Err(at.error(format!("`{}` cannot hold a bitfield of {width} bits", parameter.spelling)));
             }
-            member.extent = Extent::Bits(width);
+            let has_name = parameter.name.is_some() || width == 0;
+            member.extent = if has_name { Extent::Bits(width) } else { Extent::UnnamedBits(width) };
+        } else if is_flexible {
+            member.extent = Extent::Flexible;
+        } else if member.extent == Extent::Array(0) && !parameter.spelling.contains('[') {
+            body.refuse(format!("`{}` may be a flexible or a zero-length array: write it out", parameter.spelling));
         }
         // The model aligns only whole records, which comes to the same for a member at offset 0.
         let is_at_start = body.kind == RecordKind::Union || body.members.is_empty();

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::attributes::AbiAttributes;
 use super::{Parameter, ParseError, Position};
 use crate::{Convention, Scalar, Type};
 
@@ -10,7 +11,7 @@ use crate::{Convention, Scalar, Type};
 pub enum Shape {
     /// `void`
     Void,
-    /// A number, `bool`, enumeration or `__m128`.
+    /// A number, `bool`, enumeration or vector.
     Number(Scalar),
     /// Plain `char` or `wchar_t`, which strings are made of.
     Character(Scalar),
@@ -18,7 +19,7 @@ pub enum Shape {
     Pointer(Arc<Shape>),
     /// This many of that. The count is 0 where none is written.
     Array(Arc<Shape>, u32),
-    /// A struct or union.
+    /// A struct, union, class or complex number.
     Record(Arc<RecordShape>),
     /// A function.
     Function(Arc<FunctionShape>),
@@ -55,6 +56,7 @@ pub struct FunctionShape {
     pub(super) result: Parameter,
     pub(super) parameters: Arc<[Parameter]>,
     pub(super) fixed: Option<usize>,
+    pub(super) abi: AbiAttributes,
     pub(super) depth: u32,
 }
 
@@ -88,6 +90,23 @@ impl Shape {
 
     pub(super) fn pointer(self) -> Self {
         Self::Pointer(Arc::new(self))
+    }
+
+    pub(super) fn complex(part: Scalar) -> Self {
+        let fields = ["real", "imag"].map(|name| Field { name: Some(name.into()), shape: Self::Number(part) }).into();
+        Self::Record(Arc::new(RecordShape { ty: Type::complex(part), fields, depth: 1, nested_members: 2 }))
+    }
+
+    /// What `vector_size(bytes)` makes of it.
+    pub(super) fn vector(&self, bytes: u32) -> Self {
+        let lane = self.ty().and_then(|ty| ty.as_scalar()).filter(|_| self.pointee().is_none());
+        match (lane, bytes) {
+            (Some(Scalar::Float), 16) => Self::Number(Scalar::M128),
+            (Some(Scalar::Double), 16) => Self::Number(Scalar::M128d),
+            (Some(lane), 16) if lane.is_integer() => Self::Number(Scalar::M128i),
+            (Some(lane), 8) if lane.is_integer() => Self::Number(Scalar::M64),
+            _ => Self::refused("the model can place only vectors like __m64, __m128, __m128i and __m128d"),
+        }
     }
 
     pub(super) fn refused(reason: impl Into<String>) -> Self {

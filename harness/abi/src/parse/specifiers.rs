@@ -5,7 +5,7 @@ use super::lexer::{Token, is_word};
 use super::{ParseError, Parser, Position, Result, Shape};
 use crate::Scalar;
 
-const TYPE_KEYWORDS: [&str; 17] = [
+const TYPE_KEYWORDS: [&str; 18] = [
     "void",
     "char",
     "short",
@@ -18,12 +18,37 @@ const TYPE_KEYWORDS: [&str; 17] = [
     "_Bool",
     "__wchar_t",
     "__wchar32_t",
-    "__m128",
+    "_Complex",
+    "__complex__",
     "__int8",
     "__int16",
     "__int32",
     "__int64",
 ];
+
+/// Keywords for types that the model lacks. They must not be taken for names.
+const FOREIGN_TYPES: [&str; 16] = [
+    "__int128",
+    "__float80",
+    "__float128",
+    "__fp16",
+    "__bf16",
+    "_Float16",
+    "_Float32",
+    "_Float64",
+    "_Float128",
+    "_Float32x",
+    "_Float64x",
+    "_Decimal32",
+    "_Decimal64",
+    "_Decimal128",
+    "_Imaginary",
+    "_Atomic",
+];
+
+fn is_type_keyword(word: &str) -> bool {
+    TYPE_KEYWORDS.contains(&word) || word.starts_with('_') && FOREIGN_TYPES.contains(&word)
+}
 
 const STORAGE_KEYWORDS: [&str; 10] =
     ["typedef", "static", "virtual", "friend", "extern", "inline", "register", "mutable", "constexpr", "explicit"];
@@ -46,7 +71,7 @@ pub(super) fn unknown_word(word: Token) -> ParseError {
 
 impl<'a> Parser<'a, '_> {
     pub(super) fn starts_type(&self, word: &str) -> bool {
-        TYPE_KEYWORDS.contains(&word)
+        is_type_keyword(word)
             || matches!(word, "struct" | "union" | "class" | "enum" | "const" | "volatile")
             || self.find_type(word).is_some()
     }
@@ -61,7 +86,7 @@ impl<'a> Parser<'a, '_> {
             if STORAGE_KEYWORDS.contains(&token.text) {
                 storage.push(self.unspelled(Self::take).text);
                 self.unspelled(|parser| parser.eat("\"C\"") || parser.eat("\"C++\""));
-            } else if TYPE_KEYWORDS.contains(&token.text) {
+            } else if is_type_keyword(token.text) {
                 match &named {
                     Some((word, Shape::Opaque(_))) if word.text != "struct" => return Err(unknown_word(*word)),
                     Some(_) => return Err(self.expected("`;` or a name")),
@@ -101,7 +126,7 @@ impl<'a> Parser<'a, '_> {
             && (self.starts_type(next) || next_is_unknown_type && !is_convention(next))
     }
 
-    fn named_type(&mut self, attributes: &mut Attributes) -> Result<Shape> {
+    pub(super) fn named_type(&mut self, attributes: &mut Attributes) -> Result<Shape> {
         match self.peek() {
             "struct" | "union" | "class" => return self.nested(|parser| parser.record(attributes)),
             "enum" => return self.nested(Self::enumeration),
@@ -197,6 +222,16 @@ impl<'a> Parser<'a, '_> {
 
 fn keyword_type(keywords: &[&str]) -> Option<Shape> {
     use Scalar::*;
+    if let Some(foreign) = keywords.iter().find(|word| FOREIGN_TYPES.contains(word)) {
+        return Some(Shape::refused(format!("the model cannot place `{foreign}`")));
+    }
+    if let Some(position) = keywords.iter().position(|word| matches!(*word, "_Complex" | "__complex__")) {
+        let part = [&keywords[..position], &keywords[position + 1..]].concat();
+        return Some(match if part.is_empty() { Shape::Number(Double) } else { keyword_type(&part)? } {
+            Shape::Number(part) if !part.is_integer() => Shape::complex(part),
+            _ => Shape::refused("the model can place only a _Complex of float, double or long double"),
+        });
+    }
     let count = |keyword| keywords.iter().filter(|word| **word == keyword).count();
     let (signs, ints) = (count("signed") + count("unsigned"), count("int"));
     let mut rest: Vec<&str> =
@@ -212,7 +247,6 @@ fn keyword_type(keywords: &[&str]) -> Option<Shape> {
         (["float"], 0, 0) => Shape::Number(Float),
         (["double"], 0, 0) => Shape::Number(Double),
         (["double", "long"], 0, 0) => Shape::Number(LongDouble),
-        (["__m128"], 0, 0) => Shape::Number(M128),
         (["char" | "__int8"], 0..=1, 0) => integer(I8, U8),
         (["short" | "__int16"], 0..=1, 0..=1) => integer(I16, U16),
         ([] | ["long" | "__int32"], 0..=1, 0..=1) => integer(I32, U32),

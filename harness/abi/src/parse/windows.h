@@ -18,8 +18,6 @@
 #define APIPRIVATE __stdcall
 #define PASCAL __stdcall
 #define pascal __stdcall
-#define _pascal __stdcall
-#define __pascal __stdcall
 #define STDCALL __stdcall
 #define STDMETHODCALLTYPE __stdcall
 #define STDAPICALLTYPE __stdcall
@@ -128,6 +126,12 @@
 #define DECLARE_HANDLE(name) typedef void *name
 #define MAX_PATH 260
 #define ANYSIZE_ARRAY 1
+
+/* The vector types. */
+typedef float __m128 __attribute__((vector_size(16)));
+typedef long long __m128i __attribute__((vector_size(16)));
+typedef double __m128d __attribute__((vector_size(16)));
+typedef int __m64 __attribute__((vector_size(8)));
 
 /* The headers that change the packing. */
 #define __include_pshpack1 __pragma(pack(push, 1))

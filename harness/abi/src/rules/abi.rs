@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use super::{Answer, Answers, RuleSet};
+use super::{Answer, Answers, Rule, RuleSet};
 use crate::Dialect;
 
 impl Dialect {
@@ -22,6 +22,12 @@ impl Dialect {
     #[inline]
     pub fn follows(self, answer: Answer) -> bool {
         self.abi().follows(answer)
+    }
+
+    /// Whether it has what the rule is about.
+    #[inline]
+    pub fn has(self, rule: Rule) -> bool {
+        rule.ruling(self).is_some()
     }
 }
 

@@ -189,4 +189,52 @@ answers! {
         "In a union, a bitfield has its type's alignment, but takes only the bytes that hold its bits.";
     UnionBitfieldUnaligned: LayoutUnionBitfield "union-bitfield-unaligned"
         "In a union, a bitfield takes its type's size, but has no alignment.";
+    M64OnStack: ArgumentM64 "m64-on-stack"
+        "An __m64 argument goes on the stack, though an MMX register is free.";
+    EmptyClassTakesNothing: ArgumentEmptyClass "empty-class-takes-nothing"
+        "A class with no members takes no stack slot and no register.";
+    NonTrivialByPointer: ArgumentNonTrivial "non-trivial-by-pointer"
+        "A class with a copy constructor or a destructor goes by a pointer to a copy.";
+    NonTrivialInPlace: ArgumentNonTrivial "non-trivial-in-place"
+        "A class with a copy constructor or a destructor lies on the stack, like any struct.";
+    VariadicM128InXmm: VariadicM128 "variadic-m128-in-xmm"
+        "A variadic function gets its first three __m128 arguments in XMM0 to XMM2.";
+    BorlandRightToLeft: BorlandOrder "borland-right-to-left"
+        "The arguments are pushed from right to left, as in stdcall.";
+    LargeRecordByValue: BorlandLargeRecord "large-record-by-value"
+        "A record of more than 4 bytes is copied onto the stack.";
+    RegisterEcxBeforeEdx: RegisterRegisters "register-ecx-before-edx"
+        "The second integer goes in ECX, and the third in EDX.";
+    RegisterWideUsesUpRegisters: RegisterWide "register-wide-uses-up-registers"
+        "A 64-bit integer or a floating-point value uses up the registers, so later integers go on the stack too.";
+    SmallRecordTakesRegister: RegisterSmallRecord "small-record-takes-register"
+        "A record of at most 4 bytes goes in a register, as an int would.";
+    M64InIntegerRegisters: ResultM64 "m64-in-integer-registers"
+        "An __m64 comes back in EDX:EAX.";
+    ComplexThroughMemory: ResultComplex "complex-through-memory"
+        "A float _Complex comes back through a hidden pointer.";
+    FlexibleArrayIgnored: ResultFlexibleArray "flexible-array-ignored"
+        "A struct that ends in a flexible array comes back like any struct of its size.";
+    ClassLikeStruct: ResultClass "class-like-struct"
+        "A class with a constructor or a base class comes back like any struct of its size.";
+    ClassThroughMemory: ResultClass "class-through-memory"
+        "A class with a constructor or a base class comes back through a hidden pointer.";
+    NonTrivialLikeStruct: ResultNonTrivial "non-trivial-like-struct"
+        "A class with a copy constructor or a destructor comes back like any struct of its size.";
+    RecordResultLikeCdecl: BorlandRecordResult "record-result-like-cdecl"
+        "A record of 1, 2, 4 or 8 bytes comes back in EAX or EDX:EAX, as it does in cdecl.";
+    HiddenPointerFirst: BorlandHiddenPointer "hidden-pointer-first"
+        "The hidden pointer is passed as a first argument.";
+    SafecallLikeStdcall: SafecallResult "safecall-like-stdcall"
+        "The result comes back as it does in stdcall, and there is no HRESULT.";
+    BorlandPopsNothing: CleanupBorland "borland-pops-nothing"
+        "A register, pascal or safecall callee pops nothing, as in cdecl.";
+    PackedRecordStaysAligned: LayoutPacking "packed-record-stays-aligned"
+        "No member of a packed record is aligned to more than the packing. As a member itself, the record is aligned \
+         as far as that also aligns one of its own.";
+    TailPaddingReused: LayoutBaseClass "tail-padding-reused"
+        "A base class comes first, and takes no bytes if it is empty. Unless it is a plain struct, later members may \
+         lie in its tail padding.";
+    TailPaddingKept: LayoutBaseClass "tail-padding-kept"
+        "A base class comes first, and takes no bytes if it is empty. Any other keeps its whole size.";
 }

@@ -116,9 +116,9 @@ impl Rule {
 }
 
 impl Answer {
-    /// The first dialect of the platform that gives this answer. With none, it is a mistake there.
+    /// The first of the platform's C dialects that gives this answer. With none, it is a mistake there.
     pub fn dialect_on(self, platform: Platform) -> Option<Dialect> {
-        Dialect::all_on(platform).find(|dialect| dialect.follows(self))
+        Dialect::of_c_on(platform).find(|dialect| dialect.follows(self))
     }
 }
 

@@ -1,6 +1,6 @@
 //! The sizes and alignments of types, and the offsets of their members.
 
-use super::{Extent, Member, Record, RecordKind, Scalar, Type};
+use super::{ClassParts, Member, Record, RecordKind, Scalar, Type};
 use crate::{Answer, Dialect, Rule, RuleSet};
 
 const TOO_LARGE: &str = "a record's size must fit 32 bits";
@@ -35,9 +35,9 @@ impl Scalar {
             Self::Bool | Self::I8 | Self::U8 => 1,
             Self::I16 | Self::U16 => 2,
             Self::I32 | Self::U32 | Self::Pointer | Self::Enum | Self::Float => 4,
-            Self::I64 | Self::U64 | Self::Double => 8,
+            Self::I64 | Self::U64 | Self::Double | Self::M64 => 8,
             Self::LongDouble => 12,
-            Self::M128 => 16,
+            Self::M128 | Self::M128i | Self::M128d => 16,
         }
     }
 
@@ -45,11 +45,11 @@ impl Scalar {
     fn layout(self, dialect: Dialect) -> Layout {
         let size = self.size(dialect);
         let align = match size {
-            8 if dialect.follows(Answer::WideMemberAlignedTo4) => 4,
+            8 if self != Self::M64 && dialect.follows(Answer::WideMemberAlignedTo4) => 4,
             12 => 4,
             _ => size,
         };
-        Layout { size, align, required_align: if self == Self::M128 { 16 } else { 1 } }
+        Layout { size, align, required_align: if self.is_m128() { 16 } else { 1 } }
     }
 }
 
@@ -90,8 +90,11 @@ impl Type {
             let layout = ty.layout(dialect);
             rules |= ty.layout_rules(dialect);
             filled += u64::from(layout.size) * u64::from(extent.count());
-            if let Extent::Bits(_) = extent {
+            if extent.width().is_some() {
                 rules |= if is_union { Rule::LayoutUnionBitfield } else { Rule::LayoutBitfields };
+            }
+            if !extent.has_value() {
+                rules |= if extent.is_unnamed() { Rule::LayoutUnnamedBitfield } else { Rule::LayoutEmptyArray };
             }
             if record.pack().is_some_and(|pack| pack < layout.align) {
                 rules |= if layout.required_align > 1 { Rule::LayoutPackedAlignment } else { Rule::LayoutPacking };
@@ -100,9 +103,12 @@ impl Type {
         if record.align().is_some() {
             rules |= Rule::LayoutAlignment;
         }
+        if record.base().is_some() {
+            rules |= Rule::LayoutBaseClass;
+        }
         if is_union {
             rules |= Rule::LayoutUnion;
-        } else if filled < self.size(dialect).into() {
+        } else if !record.is_empty() && filled < self.size(dialect).into() {
             rules |= Rule::LayoutPadding;
         }
         rules
@@ -132,7 +138,40 @@ impl Record {
     }
 
     /// Tells `place` the index and the position of each member.
-    pub(crate) fn lay_out(&self, dialect: Dialect, mut place: impl FnMut(usize, Position)) -> Layout {
+    pub(crate) fn lay_out(&self, dialect: Dialect, place: impl FnMut(usize, Position)) -> Layout {
+        let filled = self.fill(dialect, place);
+        let mut layout = Layout { size: round_up(filled.size.max(1), filled.align), ..filled };
+        if self.pack().is_some() && dialect.follows(Answer::PackedRecordStaysAligned) {
+            layout.align = self.alignment_that_its_offsets_allow(dialect);
+        }
+        layout
+    }
+
+    fn alignment_that_its_offsets_allow(&self, dialect: Dialect) -> u32 {
+        let mut most = 1;
+        self.fill(dialect, |index, Position { offset, .. }| {
+            let own = self.members()[index].ty.layout(dialect).align;
+            most = most.max(1 << (offset | own).trailing_zeros());
+        });
+        most
+    }
+
+    /// The bytes that member `index` keeps for itself. GCC lets go of the tail padding of any base but a C struct.
+    #[inline]
+    pub(crate) fn bytes_taken_by(&self, index: usize, dialect: Dialect) -> u32 {
+        let Member { ty, extent } = &self.members()[index];
+        let has_parts = |record: &Record| record.class_parts().is_some_and(|parts| parts != ClassParts::default());
+        match self.base().filter(|_| index == 0) {
+            Some(base) if base.is_empty() => 0,
+            Some(base) if dialect.follows(Answer::TailPaddingReused) && ty.holds_record(has_parts) => {
+                base.fill(dialect, ignore_position).size
+            }
+            _ => ty.size(dialect).checked_mul(extent.count()).expect(TOO_LARGE),
+        }
+    }
+
+    /// Its layout without the padding at its end.
+    fn fill(&self, dialect: Dialect, mut place: impl FnMut(usize, Position)) -> Layout {
         let (abi, asked) = (dialect.abi(), self.align().unwrap_or(1));
         let mut filling = Filling { whole: Layout { size: 0, align: asked, required_align: asked }, open: None };
         for (index, member) in self.members().iter().enumerate() {
@@ -146,30 +185,35 @@ impl Record {
             if abi.follows(Answer::AlignmentWins) {
                 layout.align = layout.align.max(layout.required_align);
             }
-            layout.size = layout.size.checked_mul(member.extent.count()).expect(TOO_LARGE);
-            let position = match (self.kind(), member.extent) {
-                (RecordKind::Struct, Extent::Bits(0)) if abi.follows(Answer::BitfieldsShareBytes) => {
+            layout.size = self.bytes_taken_by(index, dialect);
+            let align_before = filling.whole.align;
+            let position = match (self.kind(), member.extent.width()) {
+                (RecordKind::Struct, Some(0)) if abi.follows(Answer::BitfieldsShareBytes) => {
                     filling.skip_to(natural_align)
                 }
-                (RecordKind::Struct, Extent::Bits(width)) if abi.follows(Answer::BitfieldsShareBytes) => {
+                (RecordKind::Struct, Some(width)) if abi.follows(Answer::BitfieldsShareBytes) => {
                     filling.add_to_the_last_byte(layout, width, self.pack().is_some())
                 }
-                (RecordKind::Struct, Extent::Bits(width)) => filling.add_to_a_unit(layout, width),
-                (RecordKind::Struct, _) => filling.append(layout),
-                (RecordKind::Union, Extent::Bits(0)) => filling.overlay(Layout { size: 0, align: 1, ..layout }),
-                (RecordKind::Union, Extent::Bits(_)) if abi.follows(Answer::UnionBitfieldUnaligned) => {
+                (RecordKind::Struct, Some(width)) => filling.add_to_a_unit(layout, width),
+                (RecordKind::Struct, None) => filling.append(layout),
+                (RecordKind::Union, Some(0)) => filling.overlay(Layout { size: 0, align: 1, ..layout }),
+                (RecordKind::Union, Some(_)) if abi.follows(Answer::UnionBitfieldUnaligned) => {
                     filling.overlay(Layout { align: 1, ..layout })
                 }
-                (RecordKind::Union, Extent::Bits(width)) => {
-                    filling.overlay(Layout { size: width.div_ceil(8), ..layout })
-                }
-                (RecordKind::Union, _) => filling.overlay(layout),
+                (RecordKind::Union, Some(width)) => filling.overlay(Layout { size: width.div_ceil(8), ..layout }),
+                (RecordKind::Union, None) => filling.overlay(layout),
             };
+            if member.extent.is_unnamed() && abi.follows(Answer::BitfieldsShareBytes) {
+                filling.whole.align = align_before;
+            }
             place(index, position);
         }
-        Layout { size: round_up(filling.whole.size, filling.whole.align), ..filling.whole }
+        filling.whole
     }
 }
+
+/// A closure here would make [`Record::fill`] generic over ever new types.
+fn ignore_position(_: usize, _: Position) {}
 
 /// A record whose members are being added.
 struct Filling {

@@ -1,14 +1,13 @@
 //! The C types that can cross a call.
 
-use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
-use crate::Dialect;
-
 mod layout;
+mod record;
 
 pub use layout::Layout;
 pub(crate) use layout::{Position, round_up};
+pub use record::{ClassParts, Flavor, Record, RecordKind};
 
 /// A type with no members.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -33,19 +32,37 @@ pub enum Scalar {
     LongDouble,
     /// `__m128`: four floats.
     M128,
+    /// `__m128i`: 128 bits of integers.
+    M128i,
+    /// `__m128d`: two doubles.
+    M128d,
+    /// `__m64`: 64 bits of integers, for the MMX registers.
+    M64,
 }
 
 impl Scalar {
     /// Every scalar, simplest first.
-    pub const ALL: [Self; 15] = {
+    pub const ALL: [Self; 18] = {
         use Scalar::*;
-        [I32, U32, Pointer, Enum, I16, U16, I8, U8, Bool, Float, Double, I64, U64, LongDouble, M128]
+        [I32, U32, Pointer, Enum, I16, U16, I8, U8, Bool, Float, Double, I64, U64, LongDouble, M128, M128i, M128d, M64]
     };
 
     /// Whether it is an integer, `bool`, enumeration or pointer.
     #[inline]
     pub fn is_integer(self) -> bool {
-        !matches!(self, Self::Float | Self::Double | Self::LongDouble | Self::M128)
+        !matches!(self, Self::Float | Self::Double | Self::LongDouble) && !self.is_vector()
+    }
+
+    /// Whether it is `__m128`, `__m128i` or `__m128d`, which every rule treats alike.
+    #[inline]
+    pub fn is_m128(self) -> bool {
+        matches!(self, Self::M128 | Self::M128i | Self::M128d)
+    }
+
+    /// Whether it is one of those, or `__m64`.
+    #[inline]
+    pub fn is_vector(self) -> bool {
+        self.is_m128() || self == Self::M64
     }
 
     /// Whether it is a signed integer.
@@ -71,7 +88,7 @@ impl Scalar {
 pub enum Type {
     /// A number or pointer.
     Scalar(Scalar),
-    /// A struct or union.
+    /// A struct, union, class or complex number.
     Record(Arc<Record>),
 }
 
@@ -84,6 +101,17 @@ impl Type {
     /// A union with natural alignment.
     pub fn union(members: impl IntoIterator<Item = impl Into<Member>>) -> Self {
         Record::new(RecordKind::Union, members.into_iter().map(Into::into).collect(), None, None).into()
+    }
+
+    /// C's `_Complex` of a floating-point type.
+    pub fn complex(part: Scalar) -> Self {
+        Record::of_flavor(Flavor::Complex, RecordKind::Struct, vec![part.into(); 2], None, None).into()
+    }
+
+    /// A C++ class with natural alignment. It may have no members. A base class is given as the first.
+    pub fn class(parts: ClassParts, members: impl IntoIterator<Item = impl Into<Member>>) -> Self {
+        let members = members.into_iter().map(Into::into).collect();
+        Record::of_flavor(Flavor::Class(parts), RecordKind::Struct, members, None, None).into()
     }
 
     /// The scalar that this is, if it is one.
@@ -106,12 +134,41 @@ impl Type {
 
     /// Whether `test` holds for this type or for any type inside it.
     pub fn contains(&self, test: &impl Fn(&Self) -> bool) -> bool {
-        test(self) || self.as_record().is_some_and(|record| record.members.iter().any(|m| m.ty.contains(test)))
+        test(self) || self.as_record().is_some_and(|record| record.members().iter().any(|m| m.ty.contains(test)))
     }
 
     /// Whether this is, or holds, the given scalar.
     pub fn holds(&self, scalar: Scalar) -> bool {
         self.contains(&|ty| ty.as_scalar() == Some(scalar))
+    }
+
+    /// Whether this is, or holds, a scalar that passes `test`.
+    pub fn holds_any(&self, test: impl Fn(Scalar) -> bool) -> bool {
+        self.contains(&|ty| ty.as_scalar().is_some_and(&test))
+    }
+
+    /// Whether this is, or holds, a record that passes `test`.
+    pub fn holds_record(&self, test: impl Fn(&Record) -> bool) -> bool {
+        self.contains(&|ty| ty.as_record().is_some_and(&test))
+    }
+
+    /// Whether a member at any depth has an extent that passes `test`.
+    pub fn holds_extent(&self, test: impl Fn(Extent) -> bool) -> bool {
+        self.holds_record(|record| record.members().iter().any(|member| test(member.extent)))
+    }
+
+    /// Whether it is or holds an `__m64`, a class, or a member without a value. It is quick to ask, and few types do.
+    #[inline]
+    pub fn is_unusual(&self) -> bool {
+        match self {
+            Self::Scalar(scalar) => *scalar == Scalar::M64,
+            Self::Record(record) => record.is_unusual,
+        }
+    }
+
+    /// Whether only C++ can declare it.
+    pub fn holds_class(&self) -> bool {
+        self.is_unusual() && self.holds_record(|record| record.class_parts().is_some())
     }
 }
 
@@ -139,10 +196,14 @@ impl From<Record> for Type {
 pub enum Extent {
     /// One value.
     One,
-    /// An array of this many.
+    /// An array of this many, which may be none.
     Array(u32),
     /// A bitfield of this width. Width 0 is C's unnamed `:0`.
     Bits(u32),
+    /// A bitfield with no name and of this width, which is not 0.
+    UnnamedBits(u32),
+    /// C's flexible array, `[]`.
+    Flexible,
 }
 
 impl Extent {
@@ -151,8 +212,30 @@ impl Extent {
     pub fn count(self) -> u32 {
         match self {
             Self::Array(count) => count,
-            Self::One | Self::Bits(_) => 1,
+            Self::Flexible => 0,
+            Self::One | Self::Bits(_) | Self::UnnamedBits(_) => 1,
         }
+    }
+
+    /// Its width, if it is a bitfield.
+    #[inline]
+    pub fn width(self) -> Option<u32> {
+        match self {
+            Self::Bits(width) | Self::UnnamedBits(width) => Some(width),
+            Self::One | Self::Array(_) | Self::Flexible => None,
+        }
+    }
+
+    /// Whether it is a bitfield with no name.
+    #[inline]
+    pub fn is_unnamed(self) -> bool {
+        matches!(self, Self::Bits(0) | Self::UnnamedBits(_))
+    }
+
+    /// Whether a member with it has any value to pass.
+    #[inline]
+    pub fn has_value(self) -> bool {
+        self.count() > 0 && !self.is_unnamed()
     }
 }
 
@@ -181,87 +264,5 @@ impl Member {
 impl<T: Into<Type>> From<T> for Member {
     fn from(ty: T) -> Self {
         Self { ty: ty.into(), extent: Extent::One }
-    }
-}
-
-/// Whether members follow each other or overlap.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub enum RecordKind {
-    /// `struct`
-    Struct,
-    /// `union`
-    Union,
-}
-
-impl RecordKind {
-    /// Its C keyword.
-    pub fn keyword(self) -> &'static str {
-        match self {
-            Self::Struct => "struct",
-            Self::Union => "union",
-        }
-    }
-}
-
-/// A struct or union. It is immutable, because it remembers its layout.
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
-pub struct Record {
-    kind: RecordKind,
-    members: Vec<Member>,
-    pack: Option<u32>,
-    align: Option<u32>,
-    layouts: [Layout; Dialect::ALL.len()],
-}
-
-/// Its layouts follow from the rest.
-impl Hash for Record {
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        let attributes = [self.kind as u32, self.pack.unwrap_or(0), self.align.unwrap_or(0)];
-        (attributes, &self.members).hash(state);
-    }
-}
-
-impl Record {
-    /// A record under `#pragma pack(pack)` and with `__declspec(align(align))`, where those are given.
-    ///
-    /// # Panics
-    /// If it has no members, `pack` or `align` is not a power of two, or its size does not fit 32 bits.
-    pub fn new(kind: RecordKind, members: Vec<Member>, pack: Option<u32>, align: Option<u32>) -> Self {
-        assert!(!members.is_empty(), "C has no empty {}", kind.keyword());
-        assert!(pack.into_iter().chain(align).all(u32::is_power_of_two), "an alignment must be a power of two");
-        let mut record = Self { kind, members, pack, align, layouts: [Layout::default(); Dialect::ALL.len()] };
-        record.layouts = Dialect::ALL.map(|dialect| record.lay_out(dialect, |_, _| {}));
-        record
-    }
-
-    /// The same kind of record with other members.
-    pub fn with_members(&self, members: Vec<Member>) -> Self {
-        Self::new(self.kind, members, self.pack, self.align)
-    }
-
-    /// Struct or union.
-    #[inline]
-    pub fn kind(&self) -> RecordKind {
-        self.kind
-    }
-
-    /// Its members, in order.
-    #[inline]
-    pub fn members(&self) -> &[Member] {
-        &self.members
-    }
-
-    /// The `#pragma pack` in force.
-    #[inline]
-    pub fn pack(&self) -> Option<u32> {
-        self.pack
-    }
-
-    /// The alignment that it asks for.
-    #[inline]
-    pub fn align(&self) -> Option<u32> {
-        self.align
     }
 }

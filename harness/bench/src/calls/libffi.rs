@@ -71,7 +71,7 @@ fn spell(ty: &Type) -> String {
             Float => 'f',
             Double => 'd',
             LongDouble => 'D',
-            M128 => unreachable!("the benchmark draws no vectors"),
+            M128 | M128i | M128d | M64 => unreachable!("the benchmark draws no vectors"),
         }),
     }
 }

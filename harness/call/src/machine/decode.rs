@@ -7,13 +7,13 @@ use indexmap::IndexMap;
 
 use super::foreign;
 use crate::Value;
-use crate::encode::{four_floats, members, scalar_leaf, size_of};
+use crate::encode::{lanes, members, scalar_leaf, size_of};
 
 /// The value that `bytes` start with. Of a union it reads the first of the largest members.
 pub(super) fn decode(shape: &Shape, bytes: &[u8], dialect: Dialect) -> Value {
     let scalar = |scalar| number(scalar_leaf(scalar, 0, dialect), bytes);
     match shape {
-        Shape::Number(Scalar::M128) => decode(&four_floats(), bytes, dialect),
+        Shape::Number(vector) if vector.is_vector() => decode(&lanes(*vector), bytes, dialect),
         Shape::Number(kind) | Shape::Character(kind) => scalar(*kind),
         Shape::Pointer(_) => scalar(Scalar::Pointer),
         Shape::Array(element, _) => {

@@ -15,7 +15,7 @@ pub(super) fn findings(call: &Prepared, guarded: Option<&Guarded>, faults: Vec<F
     let mut findings: Vec<Finding> = faults.into_iter().enumerate().map(number).collect();
     let Some(guarded) = guarded.filter(|_| !findings.is_empty()) else { return findings };
     let signature = &call.prototype.signature;
-    let placement = signature.place(call.dialect);
+    let placement = call.prototype.place(call.dialect);
     let pops_wrongly = guarded.popped as u32 != placement.popped;
     let result_is_elsewhere = guarded.x87_depth + u32::from(matches!(placement.result, Return::St0(_))) == 1;
 

@@ -44,7 +44,8 @@ fn overrun(check: Check, name: impl Fn() -> String, buffer: &Buffer) -> Option<F
 /// The export is safe to call with these arguments.
 pub(super) unsafe fn invoke(call: &Prepared, export: &Export) -> Result<CallReport, Error> {
     let Prepared { prototype, dialect, .. } = call;
-    let plan = Plan::new(&prototype.signature, *dialect).map_err(|error| Error::Unavailable(error.to_string()))?;
+    let plan = Plan::under(&prototype.signature, prototype.abi(*dialect))
+        .map_err(|error| Error::Unavailable(error.to_string()))?;
     let mut loaded = Vec::new();
     let arguments = (1..).zip(&call.arguments).map(|(position, block)| load(position, block, &mut loaded));
     let arguments = arguments.collect::<Result<Vec<_>, _>>()?;
@@ -72,7 +73,10 @@ pub(super) unsafe fn invoke(call: &Prepared, export: &Export) -> Result<CallRepo
         Ok(guarded) => {
             faults.splice(0..0, guarded.faults(plan.placement()));
             (report.popped, report.last_error) = (Some(guarded.popped), Some(guarded.last_error));
-            report.result = decode(shape, result.contents(), *dialect);
+            report.hresult = plan.placement().has_hresult.then_some(guarded.eax);
+            if report.hresult.is_none_or(|hresult| hresult as i32 >= 0) {
+                report.result = decode(shape, result.contents(), *dialect);
+            }
         }
         Err(crash) => faults.push(Fault { observed: crash.to_string(), ..crash.fault() }),
     }

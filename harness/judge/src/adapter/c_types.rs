@@ -8,6 +8,8 @@ use callconv_abi::{Convention, Dialect, Extent, Member, Record, RecordKind, Scal
 use callconv_thunk::Address;
 use smallvec::SmallVec;
 
+use super::UNDECLARABLE;
+
 pub const DONE: u32 = 0;
 pub const DECLINED: u32 = 1;
 pub const ERROR: u32 = 2;
@@ -33,6 +35,7 @@ fn kind_of(scalar: Scalar) -> u32 {
         Scalar::U64 => 12,
         Scalar::LongDouble => 13,
         Scalar::M128 => 14,
+        Scalar::M128i | Scalar::M128d | Scalar::M64 => unreachable!("{UNDECLARABLE}"),
     }
 }
 
@@ -154,6 +157,7 @@ impl<'a> Storage<'a> {
                     Extent::One => (0, 0),
                     Extent::Array(count) => (count, 0),
                     Extent::Bits(bits) => (0, bits),
+                    Extent::UnnamedBits(_) | Extent::Flexible => unreachable!("{UNDECLARABLE}"),
                 };
                 CMember { ty: ptr::null(), count, bits, offset }
             }));

@@ -10,3 +10,5 @@ pub(crate) use library::LibraryFfi;
 pub(crate) use requests::has_declared_enough;
 
 pub use self::core::{Core, CoreUnder};
+
+const UNDECLARABLE: &str = "a description that names one of the compilers' features is refused";

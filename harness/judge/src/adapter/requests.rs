@@ -5,6 +5,8 @@ use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering};
 
 use callconv_abi::{CForm, CWriter, Dialect, Extent, Scalar, Signature, Type};
 
+use super::UNDECLARABLE;
+
 /// A runtime may never free a declaration. LuaJIT has room for 65,536 types, members and parameters.
 const MOST_DECLARED: usize = 40_000;
 
@@ -34,6 +36,7 @@ fn word(ty: Option<&Type>, writer: &mut CWriter) -> String {
         Some(Type::Scalar(U64)) => "uint64_t",
         Some(Type::Scalar(LongDouble)) => "long_double",
         Some(Type::Scalar(M128)) => "__m128",
+        Some(Type::Scalar(M128i | M128d | M64)) => unreachable!("{UNDECLARABLE}"),
         Some(Type::Record(record)) => return writer.tag(record),
     }
     .into()
@@ -88,6 +91,7 @@ pub(super) fn describe(
                 Extent::One => write!(text, " {word}"),
                 Extent::Array(count) => write!(text, " {word}[{count}]"),
                 Extent::Bits(width) => write!(text, " {word}:{width}"),
+                Extent::UnnamedBits(_) | Extent::Flexible => unreachable!("{UNDECLARABLE}"),
             };
         }
         text.push('\n');

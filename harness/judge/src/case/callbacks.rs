@@ -4,9 +4,9 @@
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
-use callconv_abi::{Answer, Answers, Check, Fault, Location, Return, Slot};
+use callconv_abi::{Answer, Answers, Check, Fault, Location, Return, Rule, Slot};
 use callconv_cases::{Case, Room};
-use callconv_findings::NOT_IN_EAX;
+use callconv_findings::{FAILED_HRESULT, NOT_IN_EAX};
 use callconv_thunk::raw::{Entry, Exit, Image, Probe, guard_closure};
 use callconv_thunk::{Address, Crash, Guarded};
 
@@ -108,7 +108,10 @@ fn enter(trial: &Trial<'_>, callback: Address, misalignments: impl Iterator<Item
         // SAFETY: the buffer has the result's size.
         unsafe { plan.read_result(&raw const exit, buffers.result()) };
         trial.check_result(buffers.result_bytes(), evidence);
-        check_hidden_pointer(trial, &image, &exit);
+        if case.dialect.has(Rule::ResultPointerInEax) {
+            check_hidden_pointer(trial, &image, &exit);
+        }
+        check_hresult(trial, &exit);
     }
     trial.check_surroundings(&buffers, None);
 }
@@ -117,6 +120,15 @@ fn check_hidden_pointer(trial: &Trial<'_>, image: &Image, exit: &Exit) {
     if matches!(trial.plan.placement().result, Return::Memory(slot) if exit.eax != image.word(slot)) {
         let fault = Fault::new(Check::Result, "the hidden pointer must come back in EAX", "EAX held something else");
         trial.fail(fault.with_detail(NOT_IN_EAX), &Evidence::default());
+    }
+}
+
+/// The callback's body has not failed, so its HRESULT must not say that it has.
+fn check_hresult(trial: &Trial<'_>, exit: &Exit) {
+    if trial.plan.placement().has_hresult && (exit.eax as i32) < 0 {
+        let observed = format!("it held {:#010x}, which is a failure", exit.eax);
+        let fault = Fault::new(Check::Result, "EAX must hold an HRESULT of success", observed);
+        trial.fail(fault.with_detail(FAILED_HRESULT), &Evidence::default());
     }
 }
 
@@ -136,7 +148,8 @@ fn call_from(trial: &Trial<'_>, recorder: &Recorder<'_>, stack_bytes: u32, calle
         // Whatever happens next, the caller gets a return that it can survive.
         *entry.exit() = proper_exit;
         let hidden_pointer = if let Return::Memory(slot) = trial.plan.placement().result { Some(slot) } else { None };
-        let hands_back = hidden_pointer.is_some_and(|slot| proper_exit.eax == image.word(slot));
+        let is_promised = trial.case.dialect.has(Rule::ResultPointerInEax);
+        let hands_back = is_promised && hidden_pointer.is_some_and(|slot| proper_exit.eax == image.word(slot));
         // This compiler has the pointer elsewhere. A stale address in its place would let the result harm the worker.
         let callers_frame = entry.esp()..&raw const has_returned as usize;
         let is_stale = |word: usize| !callers_frame.contains(&word) && is_readable(word as *const u8, 1);
@@ -154,11 +167,12 @@ fn call_from(trial: &Trial<'_>, recorder: &Recorder<'_>, stack_bytes: u32, calle
         if hands_back && trial.partner.recorder.is_some() {
             check_hidden_pointer(trial, &image, &exit);
         }
-        let eax = if hands_back { proper_exit.eax } else { exit.eax };
+        check_hresult(trial, &exit);
+        let eax = if hands_back || trial.plan.placement().has_hresult { proper_exit.eax } else { exit.eax };
         *entry.exit() = Exit { eax, popped: proper_exit.popped, st0_size: proper_exit.st0_size, ..exit };
         has_returned.store(true, SeqCst);
     };
-    let called = Probe::new(relay).map(|probe| recorder.call(trial.case, probe.address()));
+    let called = Probe::with_mmx(trial.plan.uses_mmx(), relay).map(|probe| recorder.call(trial.case, probe.address()));
     match called {
         Ok(Ok((result, guarded))) => {
             if has_returned.load(SeqCst) {
@@ -223,12 +237,12 @@ impl Trial<'_> {
         if self.partner.answers.contains(Answer::NarrowArgumentExtended) {
             return;
         }
-        for (location, value) in placement.arguments.iter().zip(&self.received.values) {
-            let size = value.len() as u32;
+        for (location, ty) in placement.arguments.iter().zip(&self.received.signature.arguments) {
+            let size = if ty.is_empty_class() { 0 } else { ty.size(self.case.dialect) };
             let last_word = match *location {
                 _ if size.is_multiple_of(4) => continue,
                 Location::Value(Slot::Stack(offset)) => Slot::Stack(offset + size / 4 * 4),
-                Location::Pointer(_) | Location::Xmm { .. } => continue,
+                Location::Pointer(_) | Location::Xmm { .. } | Location::Mmx(_) => continue,
                 registers => registers.registers().last().expect("the other locations are above"),
             };
             let above = u32::MAX << (8 * (size % 4));

@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use callconv_abi::{Answer, Check, Fault, Location, Return, Slot, Type};
+use callconv_abi::{Answer, Check, Fault, Location, Return, Rule, Slot, Type};
 use callconv_cases::Room;
 use callconv_findings::{RESULT_ALIGNMENT, STACK_ALIGNMENT};
 use callconv_thunk::raw::{Entry, Exit, Frame, Image, guard_closure};
@@ -71,6 +71,10 @@ impl Callee<'_> {
                     let _ = guard_closure(|| self.overwrite_arguments(entry.frame(), |index| call.argument(index)));
                 }
             });
+            let is_in_memory = matches!(placement.result, Return::Memory(_));
+            if is_in_memory && !placement.has_hresult && !trial.case.dialect.has(Rule::ResultPointerInEax) {
+                exit.eax = trial.case.noise;
+            }
             if trial.partner.answers.contains(Answer::NarrowResultExtended) {
                 trial.plan.extend_result(&raw mut exit.eax);
             }
@@ -118,7 +122,7 @@ impl Callee<'_> {
         let end = self.trial.plan.placement().arguments.iter().enumerate().rev().find_map(end_of);
         // SAFETY: the arguments were found there.
         unsafe {
-            for (index, _) in self.by_pointer() {
+            for (index, _) in self.by_pointer().filter(|_| !case.dialect.has(Rule::BorlandLargeRecord)) {
                 copy(index).cast_mut().write_bytes(OVERWRITTEN, case.values[index].len());
             }
             frame.byte_add(Frame::STACK).cast::<u8>().write_bytes(OVERWRITTEN, end.unwrap_or(0));
@@ -163,11 +167,13 @@ impl Callee<'_> {
             trial.fail(fault, &Evidence { popped: Some(guarded.popped), ..evidence.clone() });
         }
         let kept_in_eax = match placement.result {
+            _ if placement.has_hresult => u32::MAX,
             Return::Eax => u32::MAX >> (32 - 8 * case.result().len()),
             Return::EdxEax | Return::Memory(_) => u32::MAX,
             _ => 0,
         };
-        exit.eax = diverted.map_or(exit.eax & kept_in_eax | noise.eax & !kept_in_eax, |slot| as_entered.word(slot));
+        let handed_back = diverted.filter(|_| case.dialect.has(Rule::ResultPointerInEax));
+        exit.eax = handed_back.map_or(exit.eax & kept_in_eax | noise.eax & !kept_in_eax, |slot| as_entered.word(slot));
         if placement.result != Return::EdxEax {
             exit.edx = noise.edx;
         }

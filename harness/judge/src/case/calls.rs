@@ -78,7 +78,7 @@ fn attempt(
     let last_error = case.noise % 0xFFFF + 1;
     let (entries, delivery) = (Mutex::new(Entries::default()), Mutex::new(Delivery::Direct));
     let delivery = || lock(&delivery);
-    let probe = Probe::new(|mut entry: Entry<'_>| {
+    let probe = Probe::with_mmx(first.plan.uses_mmx(), |mut entry: Entry<'_>| {
         first.observer.count_call();
         let x87_depth = drain_x87();
         let turn = lock(&entries).note(first, entry.esp()) as usize;

@@ -130,6 +130,7 @@ fn picture(trial: &Trial<'_>, evidence: &Evidence<'_>, proper_pop: i32) -> Vec<R
                 continue;
             }
             Location::Value(_) | Location::Registers { .. } => 4,
+            Location::Mmx(_) => 8,
             Location::Xmm { count, .. } => right.len() / count as usize,
         };
         for (part, expected) in right.chunks(part_size).enumerate() {

@@ -77,7 +77,7 @@ pub(crate) struct Judge<'a> {
 
 impl<'a> Judge<'a> {
     pub(crate) fn new(ffi: &'a dyn Ffi, is_the_core: bool, fixtures: PathBuf) -> Result<Self, Unusable> {
-        let mut paths = Dialect::all_on(PLATFORM).map(|dialect| fixtures.join(fixtures::library("hand", dialect)));
+        let mut paths = Dialect::of_c_on(PLATFORM).map(|dialect| fixtures.join(fixtures::library("hand", dialect)));
         let path = paths
             .find(|path| path.exists())
             .ok_or_else(|| Unusable(format!("there are no fixtures in {}", fixtures.display())))?;

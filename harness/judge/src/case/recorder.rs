@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use callconv_abi::{Check, Dialect, Fault, Scalar, Type};
+use callconv_abi::{Dialect, Scalar, Type};
 use callconv_cases::Case;
 use callconv_findings::Verdict;
 use callconv_protocol::Compiled;
@@ -29,26 +29,28 @@ pub struct Recorders {
 pub struct Recorder<'a> {
     slots: &'a Mutex<Address>,
     callee: Address,
-    caller: Address,
+    /// A DLL that only another's callers call has none.
+    caller: Option<Address>,
+}
+
+/// The suite has the library's names checked, and knows if a callee is missing for having a wrong one.
+fn missing() -> Verdict {
+    Verdict::NotRun("the compiler cannot express it, or it rests on a disputed rule".into())
 }
 
 impl Dll {
     fn open(path: &str) -> Result<Self, Unusable> {
-        // SAFETY: recorders have no start-up code of their own.
+        // SAFETY: recorders have no start-up code but that of their language's runtime.
         let library = unsafe { Library::open(path) }?;
         Ok(Self { slots: library.export("slots")?.into(), library })
     }
 
     fn find(&self, case: &Case, number: u64) -> Result<Recorder<'_>, Verdict> {
-        let missing = |_| Verdict::NotRun("the compiler cannot express it, or it rests on a disputed rule".into());
-        let caller = self.library.export(&format!("c{number}")).map_err(missing)?;
+        let caller = self.library.export(&format!("c{number}")).ok();
         let callee = match self.library.export(&format!("g{number}")) {
             // SAFETY: that export takes nothing and gives the callee's address.
             Ok(getter) => unsafe { std::mem::transmute::<Address, extern "C" fn() -> Address>(getter)() },
-            Err(_) => self.library.find(&format!("f{number}"), &case.signature, case.dialect).map_err(|_| {
-                let expected = format!("f is exported as {}", case.signature.export_name("f", case.dialect));
-                Fault::new(Check::Lookup, expected, "the compiler gave it another name")
-            })?,
+            Err(_) => self.library.find(&format!("f{number}"), &case.signature, case.dialect).map_err(|_| missing())?,
         };
         Ok(Recorder { slots: &self.slots, callee, caller })
     }
@@ -62,7 +64,8 @@ impl Recorders {
 
     /// Recorder `number` in each DLL, or the verdict if it is not there.
     pub fn find(&self, case: &Case, number: u64) -> Result<(Recorder<'_>, Option<Recorder<'_>>), Verdict> {
-        Ok((self.own.find(case, number)?, self.callees.as_ref().map(|dll| dll.find(case, number)).transpose()?))
+        let own = Some(self.own.find(case, number)?).filter(|own| own.caller.is_some()).ok_or_else(missing)?;
+        Ok((own, self.callees.as_ref().map(|dll| dll.find(case, number)).transpose()?))
     }
 }
 
@@ -127,8 +130,9 @@ impl Recorder<'_> {
     pub(super) fn call(&self, case: &Case, target: Address) -> Result<(Vec<u8>, Guarded), Crash> {
         let count = case.signature.arguments.len();
         let mut slots = scatter(case, |position| position == count);
+        let caller = self.caller.expect("`Recorders::find` gives only a first recorder that has a caller");
         // SAFETY: the caller takes these two words, and there is a slot for each field.
-        let (_, guarded) = unsafe { call_words(self.caller, [target, slots.as_mut_ptr() as usize]) }?;
+        let (_, guarded) = unsafe { call_words(caller, [target, slots.as_mut_ptr() as usize]) }?;
         let mut result = case.result().to_vec();
         if let Some(ty) = &case.signature.result {
             let mut fields = 0;

@@ -4,6 +4,7 @@ use std::num::NonZeroUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
 use callconv_abi::{Check, Dialect, Rule, RuleSet};
+use callconv_compile::Compiler;
 use callconv_protocol::{Adapter, Job, Reply};
 use callconv_suite::worker::{Launcher, Response};
 use callconv_suite::{Control, Error, Finding, Options, Subject, Suite};
@@ -61,11 +62,12 @@ pub(super) fn parts<'a>(suite: &'a Suite<'a>, drifting: &Launcher) -> Result<Vec
 /// causes. One that differs on a disputed rule must be shown, and must pass.
 fn run(outer: &Suite<'_>, fault: &SabotageInfo, subject: Subject) -> Result<Selftest, Error> {
     let SabotageInfo { name, dialect, checks, rule } = fault.clone();
-    if callconv_fixtures::compiler(dialect).is_none() {
-        return Ok(Selftest {
-            not_run: vec![format!("{name}: it needs the {dialect} fixtures")],
-            ..Selftest::default()
-        });
+    let lack = match dialect.is_c() {
+        true => callconv_fixtures::compiler(dialect).is_none().then(|| format!("it needs the {dialect} fixtures")),
+        false => Compiler::reference(dialect).err().map(|error| error.to_string()),
+    };
+    if let Some(lack) = lack {
+        return Ok(Selftest { not_run: vec![format!("{name}: {lack}")], ..Selftest::default() });
     }
     outer.control.check()?;
     let defaults = Options::default();

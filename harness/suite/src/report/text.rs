@@ -68,7 +68,7 @@ impl Report {
         }
         if !undeclared.is_empty() {
             let cases = count(undeclared_cases, "case");
-            remarks.push(format!("{cases} of the fixtures not run: {}", Reason::NotDeclared(undeclared.join(", "))));
+            remarks.push(format!("{cases} of compiled code not run: {}", Reason::NotDeclared(undeclared.join(", "))));
         }
         remarks.extend(
             (self.skipped > 0).then(|| {

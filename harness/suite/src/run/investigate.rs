@@ -148,6 +148,7 @@ impl<'a> Run<'a> {
             confirms: self.confirms,
             excuses_disputes: self.excuses_disputes(),
             earlier: &self.report.findings,
+            answer: None,
         }
     }
 

@@ -92,15 +92,16 @@ impl Run<'_> {
             self.note_repairs(phases, outcomes.iter().flatten());
 
             let mut backlog = Backlog { clean: Vec::new(), isolated: vec![Vec::new(); phases.len()] };
-            let mut stopped = Ok(());
-            for outcome in outcomes {
-                match outcome.and_then(|done| self.go_through(&phases[done.task.phase], done, &avoid, &mut backlog)) {
-                    // The other tasks are done, and belong in the report.
-                    Err(Error::Interrupted) => stopped = Err(Error::Interrupted),
-                    other => other?,
-                }
-            }
-            stopped?;
+            // Studying a failure takes one core, so the others compile what the next rounds need.
+            let has_failures = outcomes.iter().flatten().any(|done| done.counted.is_none());
+            let goes_on = has_failures && self.options.most_findings > 1 && self.options.jobs.get() > 1;
+            let ahead = phases
+                .iter()
+                .filter(|_| goes_on)
+                .flat_map(|it| it.chunks_to_compile().into_iter().map(move |chunk| (it, chunk)));
+            let (runner, ahead) = (self.tester.runner, ahead.collect::<Vec<_>>());
+            let compile_ahead = || ahead.into_par_iter().for_each(|(phase, chunk)| runner.prepare(phase, &chunk));
+            rayon::join(|| self.go_through_round(phases, outcomes, &avoid, &mut backlog), compile_ahead).0?;
             tasks = backlog.clean;
             is_calm = self.claims.list.len() == claims_before;
             if !had_findings && self.has_repeatable_finding() && self.may_survey(&phases[0]) {
@@ -182,6 +183,24 @@ impl Run<'_> {
             self.report.ending = Ending::TooManyFindings;
         }
         self.report.ending == Ending::TooManyFindings
+    }
+
+    fn go_through_round(
+        &mut self,
+        phases: &[Phase],
+        outcomes: Vec<Result<Done, Error>>,
+        avoid: &[Condition],
+        backlog: &mut Backlog,
+    ) -> Result<(), Error> {
+        let mut stopped = Ok(());
+        for outcome in outcomes {
+            match outcome.and_then(|done| self.go_through(&phases[done.task.phase], done, avoid, backlog)) {
+                // The other tasks are done, and belong in the report.
+                Err(Error::Interrupted) => stopped = Err(Error::Interrupted),
+                other => other?,
+            }
+        }
+        stopped
     }
 
     /// Counts a task's cases and accounts for its failures.

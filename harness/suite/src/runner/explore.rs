@@ -1,14 +1,16 @@
 //! Runs a list of cases in a worker of its own, so that what a case meets never depends on scheduling.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use callconv_abi::Check;
+use callconv_cases::Condition;
 use callconv_findings::Symptom;
 use callconv_fixtures::SIGNATURES_PER_DLL;
 use callconv_protocol::{Job, Outcome, Record, Reply};
 
-use super::batch::Batch;
-use super::{Compilers, Exploration, Observation, Partner, Terms, Workers};
+use super::cache::Built;
+use super::{Compilers, Exploration, Observation, Partner, Phase, Terms, Workers};
 use crate::Error;
 use crate::worker::Response;
 
@@ -16,9 +18,9 @@ impl Workers<'_> {
     pub(super) fn explore_in_worker(&self, exploration: &Exploration<'_>) -> Result<Vec<Observation>, Error> {
         let Exploration { phase, numbers, avoid, stop, terms: Terms { timeout, answers } } = *exploration;
         let sequence = &phase.sequence;
-        let batch = match &phase.partner {
-            Partner::Compilers(compilers) => Some(self.compile(compilers, exploration)?),
-            _ => None,
+        let built = match &phase.partner {
+            Partner::Compilers(compilers) => self.compile(compilers, phase, numbers, avoid)?,
+            _ => Vec::new(),
         };
         let compiled = match phase.partner {
             Partner::Fixtures(dialect) => {
@@ -27,7 +29,10 @@ impl Workers<'_> {
                 let firsts: BTreeSet<u64> = numbers.iter().map(first_of_its_dll).collect();
                 firsts.into_iter().map(|first| (first, self.fixture(dialect, first))).collect()
             }
-            _ => batch.iter().map(|batch| (0, batch.compiled.clone())).collect(),
+            _ => {
+                let runs = built.chunk_by(|a, b| Arc::ptr_eq(&a.batch, &b.batch));
+                runs.map(|run| (run[0].number, run[0].batch.compiled.clone())).collect()
+            }
         };
         let runs = numbers.chunk_by(|a, b| a + 1 == *b).map(|run| run[0]..run[0] + run.len() as u64).collect();
         let job: Job =
@@ -54,11 +59,20 @@ impl Workers<'_> {
 
         let reasons = if let Some(Reply::Reasons(reasons)) = reply { reasons } else { Vec::new() };
         let observe = |(mut record, number): (Record, &u64)| {
-            let is_rejected =
-                batch.as_ref().is_some_and(|it| it.rejected.contains_key(&sequence.signature_number(*number)));
+            let own = built
+                .binary_search_by_key(&sequence.signature_number(*number), |it| it.number)
+                .ok()
+                .map(|at| &built[at]);
+            let is_rejected = own.is_some_and(|own| own.batch.rejected.contains_key(&own.number));
+            let is_misnamed = own.is_some_and(|own| own.batch.misnamed.contains_key(&own.number));
             let reason = match record.outcome {
                 Outcome::NotRun(_) if is_rejected => {
                     (record.outcome, record.symptoms) = (Outcome::Judged, vec![Check::Compile.into()]);
+                    None
+                }
+                Outcome::NotRun(_) | Outcome::Judged if is_misnamed => {
+                    record.outcome = Outcome::Judged;
+                    record.symptoms.push(Check::Lookup.into());
                     None
                 }
                 Outcome::Declined(position) | Outcome::NotRun(position) => {
@@ -78,15 +92,23 @@ impl Workers<'_> {
         Ok(observations)
     }
 
-    /// What is known to break a compiler is avoided, and must stay out of its input.
-    fn compile(&self, compilers: &Compilers, exploration: &Exploration<'_>) -> Result<Batch, Error> {
-        let (sequence, mut signatures, mut last) = (&exploration.phase.sequence, BTreeMap::new(), None);
-        for number in exploration.numbers {
+    /// The recorders for the cases, in the order of their numbers. Those that are avoided now will be run later, so
+    /// they are compiled too, unless it may be for breaking the compiler that they are avoided.
+    pub(super) fn compile(
+        &self,
+        compilers: &Compilers,
+        phase: &Phase,
+        numbers: &[u64],
+        avoid: &[Condition],
+    ) -> Result<Vec<Built>, Error> {
+        let (sequence, mut signatures, mut last) = (&phase.sequence, BTreeMap::new(), None);
+        let avoid = if self.cache.has_rejected() { avoid } else { &[] };
+        for number in numbers {
             let case = sequence.case_reusing(*number, &mut last);
-            if !exploration.avoid.iter().any(|condition| condition.matches(&case)) {
+            if !avoid.iter().any(|condition| condition.matches(&case)) {
                 signatures.insert(sequence.signature_number(*number), case.signature);
             }
         }
-        compilers.build(signatures.into_iter().collect(), self.suite)
+        self.cache.numbered(compilers, &Vec::from_iter(signatures), self.suite)
     }
 }

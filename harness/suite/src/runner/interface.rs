@@ -62,6 +62,9 @@ pub(crate) trait Runner: Sync {
     /// What came of the first of the cases, and of as many more as the worker got to.
     fn explore(&self, exploration: &Exploration<'_>) -> Result<Vec<Observation>, Error>;
 
+    /// Gets ready for cases that will be explored soon, if there is anything to get ready. It changes no outcome.
+    fn prepare(&self, _phase: &Phase, _numbers: &[u64]) {}
+
     /// A way to try single cases.
     fn session(&self, partner: &Partner) -> Box<dyn Session + '_>;
 

@@ -2,8 +2,10 @@
 //! put a simulated FFI in the place of the real [`Workers`].
 
 mod batch;
+mod cache;
 mod explore;
 mod interface;
+mod names;
 mod partner;
 mod phase;
 mod real;

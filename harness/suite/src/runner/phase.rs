@@ -21,6 +21,7 @@ const BLESSING_FACTOR: u64 = 3;
 const CORE_ROUNDS: u64 = 24;
 /// Large enough to hide the linker's start, and small enough for the compiler's own tables.
 const BATCH: u64 = 250;
+const BATCHES_AHEAD: usize = 4;
 const FIRST_CHUNK: u64 = 512;
 const LEAST_CHUNK: u64 = 8192;
 /// Stands for no end in a run by time.
@@ -91,6 +92,14 @@ impl Phase {
         (start < self.remaining.start).then(|| (start..self.remaining.start).collect())
     }
 
+    /// The next few chunks, if they have to be compiled. They are not handed out by this.
+    pub(crate) fn chunks_to_compile(&self) -> Vec<Vec<u64>> {
+        let count = if matches!(self.partner, Partner::Compilers(_)) { BATCHES_AHEAD } else { 0 };
+        let size = (BATCH * self.cases_each()) as usize;
+        let numbers: Vec<u64> = self.remaining.clone().take(count * size).collect();
+        numbers.chunks(size).map(<[u64]>::to_vec).collect()
+    }
+
     /// Cuts a list of cases into tasks of equal size. A task takes as many workers as it needs.
     pub(crate) fn split(&self, numbers: &[u64], kind: Kind) -> Vec<Vec<u64>> {
         let most = match self.partner {
@@ -117,6 +126,7 @@ pub(crate) fn cases_for(kind: Kind, options: &Options) -> u64 {
 }
 
 /// The phases of a run. `scopes` has one for each dialect that the core is tried in, and otherwise just one.
+/// Unless the options name the `compilers`, they only stand in for fixtures that the dialect does not have.
 pub(crate) fn plan(
     kind: Kind,
     compilers: Option<Compilers>,
@@ -124,8 +134,16 @@ pub(crate) fn plan(
     options: &Options,
 ) -> Result<Vec<Phase>, Error> {
     let (scope, asked) = (&scopes[0], options.cases.or(options.time.map(|_| ENDLESS / 64)));
+    let total = asked.unwrap_or(cases_for(kind, options));
+    let compiled = SIGNATURES.min(total / 16);
     if let Some(compilers) = compilers {
-        return Ok(vec![newly_compiled(compilers, scope, asked.unwrap_or(NEWLY_COMPILED), options)?]);
+        if options.compiler.is_some() || kind == Kind::Model {
+            return Ok(vec![newly_compiled(compilers, scope, asked.unwrap_or(NEWLY_COMPILED), options)?]);
+        }
+        return Ok(vec![
+            Phase::drawn(scope, total - compiled, options),
+            newly_compiled(compilers, scope, compiled, options)?,
+        ]);
     }
     let built_in = |dialect: Dialect, scope: &Scope, signatures: u64, rounds: u64| {
         let name = callconv_fixtures::compiler(dialect).ok_or(Error::NotBuilt(dialect))?;
@@ -145,8 +163,6 @@ pub(crate) fn plan(
             .map(|((dialect, scope), position)| built_in(dialect, scope, share(position), rounds))
             .collect();
     }
-    let total = asked.unwrap_or(cases_for(kind, options));
-    let compiled = SIGNATURES.min(total / 16);
     // Under common rules, one compiler is enough.
     let built = each_dialect
         .filter(|(dialect, _)| scope.rules.dialects().len() == 1 || callconv_fixtures::compiler(*dialect).is_some());
@@ -157,11 +173,14 @@ pub(crate) fn plan(
 }
 
 fn newly_compiled(compilers: Compilers, scope: &Scope, signatures: u64, options: &Options) -> Result<Phase, Error> {
-    let features = scope.features(Direction::Call, Scenario::Plain) | scope.abilities.callbacks;
-    let features = features & compilers.caller.toolchain.features() & scope.rules.features();
-    if features.is_disjoint(Feature::CONVENTIONS) {
-        return Err(Error::NothingChecked("the FFI and the compiler have no convention in common".into()));
+    let mut features = scope.features(Direction::Call, Scenario::Plain) | scope.abilities.callbacks;
+    if compilers.each().fold(features, |features, it| features & it.features()).is_disjoint(Feature::CONVENTIONS) {
+        return Err(Error::NothingChecked("the two ends of a call have no convention in common".into()));
     }
+    // What a compiler was found to lack is still drawn, so that it is counted as not run.
+    compilers.each().for_each(|it| features |= it.toolchain.features() - it.features() - options.without);
+    let features =
+        compilers.each().fold(features & scope.rules.features(), |features, it| features & it.toolchain.features());
     let corpus = Corpus { seed: options.seed, features, rules: scope.rules };
     let (dialect, both_ways) = (compilers.caller.dialect(), compilers.callee.is_none());
     let source = Source::Compiled(CompiledSequence { corpus, dialect, length: ENDLESS, cases_each: 4, both_ways });

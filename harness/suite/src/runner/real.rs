@@ -1,12 +1,10 @@
 //! The real [`Runner`]: worker processes, the fixtures and compilers.
 
-use std::sync::Arc;
-
 use callconv_abi::{Answers, Dialect};
 use callconv_cases::{Case, Direction, Scenario, Scope};
 use callconv_compile::Compiler;
 use callconv_findings::Verdict;
-use callconv_protocol::Job;
+use callconv_protocol::{Compiled, Job};
 
 use super::phase::{self, Phase};
 use super::session::WorkerSession;
@@ -19,11 +17,27 @@ impl Runner for Workers<'_> {
     }
 
     fn phases(&self, scopes: &[Scope]) -> Result<Vec<Phase>, Error> {
-        phase::plan(self.kind(), Compilers::named_in(self.suite), scopes, &self.suite.options)
+        let mut compilers = Compilers::named_in(self.suite);
+        let dialect = scopes[0].rules.dialects()[0];
+        if compilers.is_none() && !dialect.is_c() {
+            let caller = Compiler::reference(dialect)?;
+            compilers = Some(Compilers { caller, callee: None, level: self.suite.options.level });
+        }
+        phase::plan(self.kind(), compilers, scopes, &self.suite.options)
     }
 
     fn explore(&self, exploration: &Exploration<'_>) -> Result<Vec<Observation>, Error> {
         self.explore_in_worker(exploration)
+    }
+
+    fn prepare(&self, phase: &Phase, numbers: &[u64]) {
+        if let Partner::Compilers(compilers) = &phase.partner
+            && !self.cache.has_rejected()
+            && self.suite.control.check().is_ok()
+        {
+            // Any error comes again when they are explored.
+            let _ = self.compile(compilers, phase, numbers, &[]);
+        }
     }
 
     fn session(&self, partner: &Partner) -> Box<dyn Session + '_> {
@@ -40,23 +54,24 @@ impl Runner for Workers<'_> {
     }
 
     fn check_model(&self, partner: &Partner, cases: &[Case]) -> Result<Vec<bool>, Error> {
-        let (_batch, compiled, first, compiler) = match partner {
+        let built =
+            if let Partner::Compilers(compilers) = partner { self.build(compilers, cases)? } else { Vec::new() };
+        let (recorders, compiler): (Vec<(Compiled, u64)>, String) = match partner {
             Partner::Probe | Partner::Fixtures(_) => return Ok(vec![false; cases.len()]),
             Partner::Fixture(dialect, number) => {
                 let name = callconv_fixtures::compiler(*dialect).unwrap_or_default().to_owned();
-                (None, self.fixture(*dialect, *number), *number, name)
+                (vec![(self.fixture(*dialect, *number), *number); cases.len()], name)
             }
             Partner::Compilers(compilers) => {
-                let batch = self.build(compilers, cases)?;
-                (Some(Arc::clone(&batch)), batch.compiled.clone(), 0, compilers.name())
+                (built.iter().map(|it| (it.batch.compiled.clone(), it.number)).collect(), compilers.name())
             }
         };
         let mut core = self.suite.start_core()?;
-        let check = |(case, number): (&Case, u64)| {
+        let check = |(case, recorder): (&Case, (Compiled, u64))| {
             for direction in Direction::ALL {
                 let (prototype, case) =
                     (case.signature.prototype(), Case { direction, scenario: Scenario::Plain, ..case.clone() });
-                let job: Job = Job::Try { case, compiled: Some((compiled.clone(), number)), answers: Answers::empty() };
+                let job: Job = Job::Try { case, compiled: Some(recorder.clone()), answers: Answers::empty() };
                 match core.judge(job, self.suite.options.timeout)?.verdict {
                     Verdict::Passed => {}
                     Verdict::Failed(mut failures) => {
@@ -71,6 +86,6 @@ impl Runner for Workers<'_> {
             }
             Ok(true)
         };
-        cases.iter().zip(first..).map(check).collect()
+        cases.iter().zip(recorders).map(check).collect()
     }
 }

@@ -1,13 +1,11 @@
 //! Single cases in real workers.
 
-use std::sync::Arc;
-
 use callconv_abi::Check;
 use callconv_cases::Case;
 use callconv_findings::Verdict;
 use callconv_protocol::{Job, Repeated, Reply};
 
-use super::batch::Batch;
+use super::cache::Built;
 use super::{Partner, Session, Terms, Workers};
 use crate::Error;
 use crate::worker::{Judged, Response, Worker};
@@ -15,14 +13,15 @@ use crate::worker::{Judged, Response, Worker};
 pub(super) struct WorkerSession<'w, 'a> {
     workers: &'w Workers<'a>,
     partner: Partner,
-    batch: Option<Arc<Batch>>,
+    /// The recorders for the loaded cases.
+    loaded: Vec<Built>,
     /// With how many cases it has run.
     worker: Option<(Worker<'a>, usize)>,
 }
 
 impl<'w, 'a> WorkerSession<'w, 'a> {
     pub(super) fn new(workers: &'w Workers<'a>, partner: Partner) -> Self {
-        Self { workers, partner, batch: None, worker: None }
+        Self { workers, partner, loaded: Vec::new(), worker: None }
     }
 
     fn take_worker(&mut self) -> Result<(Worker<'a>, usize), Error> {
@@ -33,7 +32,7 @@ impl<'w, 'a> WorkerSession<'w, 'a> {
 impl Session for WorkerSession<'_, '_> {
     fn load(&mut self, cases: &[Case]) -> Result<(), Error> {
         if let Partner::Compilers(compilers) = &self.partner {
-            self.batch = Some(self.workers.build(compilers, cases)?);
+            self.loaded = self.workers.build(compilers, cases)?;
         }
         Ok(())
     }
@@ -44,11 +43,12 @@ impl Session for WorkerSession<'_, '_> {
         position: Option<usize>,
         Terms { timeout, answers }: Terms,
     ) -> Result<Verdict, Error> {
-        let compiled = match (position.map(|position| position as u64), &self.partner, &self.batch) {
+        let built = position.and_then(|position| self.loaded.get(position)).cloned();
+        let compiled = match (position, &self.partner, &built) {
             (Some(_), Partner::Fixture(dialect, number), _) => Some((self.workers.fixture(*dialect, *number), *number)),
-            (Some(number), _, Some(batch)) => match batch.rejected.get(&number) {
+            (_, _, Some(Built { batch, number })) => match batch.rejected.get(number) {
                 Some(fault) => return Ok(fault.clone().into()),
-                None => Some((batch.compiled.clone(), number)),
+                None => Some((batch.compiled.clone(), *number)),
             },
             _ => None,
         };
@@ -59,7 +59,10 @@ impl Session for WorkerSession<'_, '_> {
         if survived && uses < self.workers.kind.cases_a_worker() / 2 {
             self.worker = Some((worker, uses + 1));
         }
-        Ok(verdict)
+        Ok(match built.and_then(|Built { batch, number }| batch.misnamed.get(&number).cloned()) {
+            Some(fault) => Verdict::Failed([verdict.failures(), &[fault.into()]].concat()),
+            None => verdict,
+        })
     }
 
     fn repeat(

@@ -1,13 +1,13 @@
 //! Where workers and compiled code come from. Both are costly, so a little of each is kept.
 
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 
-use callconv_abi::{Dialect, Signature};
+use callconv_abi::Dialect;
 use callconv_cases::{Abilities, Case};
 use callconv_compile::Compiler;
 use callconv_protocol::Compiled;
 
-use super::batch::Batch;
+use super::cache::{Built, Cache};
 use super::{Compilers, Kind};
 use crate::worker::{Starting, Worker};
 use crate::{Error, Subject, Suite};
@@ -16,16 +16,9 @@ pub(crate) struct Workers<'a> {
     pub(super) suite: &'a Suite<'a>,
     pub(super) kind: Kind,
     pub(super) references: [OnceLock<Result<Compiler, String>>; Dialect::ALL.len()],
-    /// The model and then the FFI meet the same code, which is compiled only once.
-    last_built: Mutex<Option<Built>>,
+    pub(super) cache: Cache,
     /// A worker that has run no case. It starts while others work, so that the next to be needed is ready sooner.
     spare: Mutex<Option<Starting<'a>>>,
-}
-
-struct Built {
-    compilers: Compilers,
-    signatures: Vec<Signature>,
-    batch: Arc<Batch>,
 }
 
 impl<'a> Workers<'a> {
@@ -35,7 +28,7 @@ impl<'a> Workers<'a> {
             Subject::Ffi { .. } => Kind::Library,
             Subject::Core | Subject::Callee(_) => Kind::Model,
         };
-        Self { suite, kind, references: Default::default(), last_built: Mutex::new(None), spare: Mutex::new(None) }
+        Self { suite, kind, references: Default::default(), cache: Cache::default(), spare: Mutex::new(None) }
     }
 
     /// What the subject says that it supports.
@@ -44,6 +37,11 @@ impl<'a> Workers<'a> {
         let abilities = worker.abilities.clone();
         *self.spare.lock().unwrap_or_else(PoisonError::into_inner) = Some(Starting::Ready(worker));
         Ok(abilities)
+    }
+
+    /// Whatever the report should say of the compilers that is no finding.
+    pub(crate) fn note(&self) -> Option<String> {
+        self.cache.oddity.get().cloned()
     }
 
     /// A worker that has run no case.
@@ -66,17 +64,8 @@ impl<'a> Workers<'a> {
         Compiled { dll: self.suite.launcher.layer.path(&dll), callees: None }
     }
 
-    /// Recorders for the cases, numbered from 0.
-    pub(super) fn build(&self, compilers: &Compilers, cases: &[Case]) -> Result<Arc<Batch>, Error> {
-        let signatures: Vec<Signature> = cases.iter().map(|case| case.signature.clone()).collect();
-        let last_built = || self.last_built.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(last) =
-            last_built().as_ref().filter(|last| last.signatures == signatures && last.compilers == *compilers)
-        {
-            return Ok(Arc::clone(&last.batch));
-        }
-        let batch = Arc::new(compilers.build((0..).zip(signatures.clone()).collect(), self.suite)?);
-        *last_built() = Some(Built { compilers: compilers.clone(), signatures, batch: Arc::clone(&batch) });
-        Ok(batch)
+    /// The recorders for each case.
+    pub(super) fn build(&self, compilers: &Compilers, cases: &[Case]) -> Result<Vec<Built>, Error> {
+        self.cache.any(compilers, &cases.iter().map(|case| &case.signature).collect::<Vec<_>>(), self.suite)
     }
 }

@@ -107,6 +107,9 @@ impl Trials<'_> {
             Answers::all().iter().filter(|it| bears_on(*it, self.answers, question)).collect();
         candidates
             .sort_by_key(|answer| (!known.contains(*answer), answer.dialect_on(scope.rules.platform()).is_none()));
+        self.prepare(|| {
+            candidates.iter().filter_map(|answer| example_like(scope, answer.rule(), question.case)).collect()
+        })?;
         let mut found = Vec::new();
         for answer in candidates {
             if self.is_mended_by(self.answers | answer, question)? {

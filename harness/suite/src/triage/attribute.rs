@@ -2,7 +2,7 @@
 
 use callconv_abi::{Check, Rule, RuleSet, Scalar, Topic};
 use callconv_cases::{Case, Condition, Direction};
-use callconv_findings::{NOT_IN_EAX, RESULT_ALIGNMENT, STACK_ALIGNMENT, Symptom};
+use callconv_findings::{FAILED_HRESULT, NOT_IN_EAX, RESULT_ALIGNMENT, STACK_ALIGNMENT, Symptom};
 use enumset::enum_set;
 
 use super::Investigation;
@@ -40,6 +40,8 @@ impl Investigation<'_, '_> {
             Check::Result | Check::X87 => &[Topic::Layout, Topic::Result],
             _ => return Ok(None),
         };
+        let scope = self.scope;
+        self.trials.prepare(|| rules.iter().filter_map(|rule| example_like(scope, rule, case)).collect())?;
         for topic in topics {
             for rule in rules.iter().filter(|rule| rule.topic() == *topic) {
                 if self.fails_its_example(rule, question)? {
@@ -86,6 +88,7 @@ pub(super) fn rule_of_symptom(Question { case, symptom, .. }: Question<'_>, cond
         (Check::Register, detail) if SAVED_REGISTERS.contains(&detail) => Some(Rule::SavedRegisters),
         (Check::Register, _) | (Check::X87, 0) => Some(Rule::ControlState),
         (Check::X87, 1..) => Some(Rule::X87Stack),
+        (Check::Result, FAILED_HRESULT) => Some(Rule::SafecallResult),
         (Check::Result, NOT_IN_EAX) => Some(Rule::ResultPointerInEax),
         (Check::Alignment, STACK_ALIGNMENT) => most_special(Rule::StackAlignment | Rule::ArgumentVectorInMemory),
         (Check::Alignment, RESULT_ALIGNMENT) => Some(Rule::ResultAlignedRoom),

@@ -126,6 +126,17 @@ impl Investigation<'_, '_> {
         })
     }
 
+    /// Where a compiler is under test, the answer that surely explains the symptom, if it is one that moves a value.
+    pub(super) fn compilers_answer(&mut self, question: Question<'_>) -> Result<Option<Answer>, Error> {
+        if self.trials.tester.runner.kind() != Kind::Model || !self.can_experiment(question.symptom.check) {
+            return Ok(None);
+        }
+        let moves =
+            |answer: &Answer| placement(question.case, (*answer).into()) != placement(question.case, Answers::empty());
+        let sure = self.explain(question)?.0.filter(|it| it.on_the_example == Effect::Helps);
+        Ok(sure.map(|it| it.answer).filter(moves))
+    }
+
     /// The answers that earlier findings have shown.
     pub(super) fn known_answers(&self) -> Answers {
         self.earlier.iter().filter_map(|finding| finding.answer).collect()

@@ -1,11 +1,12 @@
 //! Finds the condition under which a fault shows, by changing one thing about its witness at a time.
 
-use callconv_abi::{Check, Scalar, Signature, Type};
+use callconv_abi::{Answers, Check, Scalar, Signature, Type};
 use callconv_cases::{Case, Class, Condition, Pattern, Trait};
 use callconv_findings::{Failure, Verdict};
 use enumset::EnumSet;
 
 use super::Investigation;
+use super::answers::placement;
 use crate::Error;
 
 /// A witness with more arguments than this is known by their number alone.
@@ -43,8 +44,37 @@ fn linked_arguments(arguments: &[Type]) -> Option<(usize, usize)> {
     })
 }
 
+/// The types to try at `position`. A result can also be `void`.
+fn specimens(witness: &Case, position: usize) -> Vec<Option<Type>> {
+    let void = (position == witness.signature.arguments.len()).then_some(None);
+    Class::specimens().into_iter().map(Some).chain(void).collect()
+}
+
 impl Investigation<'_, '_> {
+    /// Has every variant of the witness that is about to be tried compiled in one go.
+    fn prepare_experiments(&mut self, witness: &Case) -> Result<(), Error> {
+        let Self { scope, claims, check, answer, .. } = *self;
+        self.trials.prepare(|| {
+            let recast = scope.conventions(witness.direction, witness.scenario).map(|it| witness.in_convention(it));
+            let mut cases: Vec<Case> = recast.flat_map(|case| [case.with_three_more(Scalar::I32), case]).collect();
+            cases.push(witness.with_three_more(Scalar::Double));
+            for position in (witness.has_this().into()..=witness.signature.arguments.len()).take(MOST_PATTERNS) {
+                cases.extend(specimens(witness, position).into_iter().map(|ty| witness.with_type(position, ty)));
+            }
+            cases.retain(|case| answer.is_none() && scope.admits(case) && claims.leave_open(case, check));
+            cases
+        })
+    }
+
     fn experiment(&mut self, cases: Vec<Case>, failure: &Failure) -> Result<Vec<Showing>, Error> {
+        if let Some(answer) = self.answer {
+            let predict = |case: &Case| match placement(case, answer.into()) == placement(case, Answers::empty()) {
+                _ if !self.scope.admits(case) => Showing::Untried,
+                true => Showing::Passed,
+                false => Showing::Alike,
+            };
+            return Ok(cases.iter().map(predict).collect());
+        }
         let open: Vec<Case> = cases.iter().filter(|case| self.is_open(case)).cloned().collect();
         let mut verdicts = self.trials.try_all(&open)?.into_iter();
         let show = |case: &Case| match self.is_open(case).then(|| verdicts.next()).flatten() {
@@ -63,8 +93,10 @@ impl Investigation<'_, '_> {
     }
 
     /// The witness in each convention where it fails, simplest first, if the convention seems not to matter.
-    /// Faults in just two conventions are as likely to be two faults, so they stay apart.
+    /// Faults in just two conventions are as likely to be two faults, so they stay apart unless one answer
+    /// explains both.
     pub(super) fn across_conventions(&mut self, witness: &Case, failure: &Failure) -> Result<Vec<Case>, Error> {
+        self.prepare_experiments(witness)?;
         let conventions = self.scope.conventions(witness.direction, witness.scenario);
         let cases: Vec<Case> = conventions.map(|convention| witness.in_convention(convention)).collect();
         let mut showings = self.experiment(cases.clone(), failure)?;
@@ -77,7 +109,8 @@ impl Investigation<'_, '_> {
         }
         let failing: Vec<Case> =
             cases.into_iter().zip(&showings).filter(|(_, showing)| showing.fails()).map(|(case, _)| case).collect();
-        let is_general = failing.len() >= 3 || failing.len() == 2 && !showings.contains(&Showing::Passed);
+        let is_general =
+            failing.len() >= 3 || failing.len() == 2 && (self.answer.is_some() || !showings.contains(&Showing::Passed));
         Ok(if is_general { failing } else { Vec::new() })
     }
 
@@ -95,6 +128,7 @@ impl Investigation<'_, '_> {
             return Ok(condition);
         }
         let first = usize::from(witness.has_this());
+        self.prepare_experiments(witness)?;
         for (offset, pattern) in condition.arguments.iter_mut().enumerate() {
             self.widen(pattern, witness, first + offset, failure)?;
         }
@@ -165,8 +199,7 @@ impl Investigation<'_, '_> {
         let dialect = witness.dialect;
         let own_type = witness.signature.types().nth(position);
         let own = Class::of(own_type, dialect);
-        let mut specimens: Vec<Option<Type>> = Class::specimens().into_iter().map(Some).collect();
-        specimens.extend((position == witness.signature.arguments.len()).then_some(None));
+        let specimens = specimens(witness, position);
         let showings =
             self.experiment(specimens.iter().map(|ty| witness.with_type(position, ty.clone())).collect(), failure)?;
         let classes = |test: &dyn Fn(Showing) -> bool| -> EnumSet<Class> {
@@ -183,7 +216,17 @@ impl Investigation<'_, '_> {
         let traits = own_type.map(|ty| Trait::of(ty, dialect) - Trait::Array - Trait::Nesting).unwrap_or_default();
         if passing.contains(own) && !failing.contains(own) && !traits.is_empty() {
             // What changes the layout is the likeliest reason. The rest only helped this record to show it.
-            let reasons = [Trait::Bitfield.into(), Trait::Packing | Trait::Alignment, Trait::Union.into(), traits];
+            let reasons = [
+                Trait::NonTrivial.into(),
+                Trait::Class.into(),
+                Trait::Complex.into(),
+                Trait::EmptyArray.into(),
+                Trait::UnnamedBitfield.into(),
+                Trait::Bitfield.into(),
+                Trait::Packing | Trait::Alignment,
+                Trait::Union.into(),
+                traits,
+            ];
             let reason = reasons.into_iter().map(|reason| reason & traits).find(|reason| !reason.is_empty());
             (pattern.classes, pattern.traits) = (Class::records(), reason.unwrap_or(traits));
         } else if passing.is_empty() && !(failing - own.family()).is_empty() {

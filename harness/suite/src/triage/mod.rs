@@ -1,7 +1,7 @@
 //! Decides what a failure means, and turns a new one into a finding: shrinks it, finds its condition and its
 //! cause, and has a compiler confirm it. All of it is pure, over a [`Runner`](crate::runner::Runner).
 
-use callconv_abi::{Check, Rule, Topic};
+use callconv_abi::{Answer, Check, Rule, Topic};
 use callconv_cases::{Case, Condition, Scope};
 use callconv_findings::{Failure, Verdict};
 use callconv_protocol::Outcome;
@@ -16,6 +16,7 @@ mod confirm;
 mod diagnose;
 mod generalise;
 mod history;
+mod leaps;
 mod related;
 #[cfg(test)]
 mod tests;
@@ -52,6 +53,9 @@ pub(crate) struct Investigation<'a, 'b> {
     pub(crate) excuses_disputes: bool,
     /// The findings so far, whose causes this one may share.
     pub(crate) earlier: &'b [Finding],
+    /// The answer that a compiler has been seen to give in the witness. The model then says which other cases that
+    /// moves. Compiled code would say it slowly, and wrongly where a value happens to lie in the right register too.
+    pub(crate) answer: Option<Answer>,
 }
 
 impl Investigation<'_, '_> {
@@ -62,6 +66,7 @@ impl Investigation<'_, '_> {
     fn shrink(&mut self, case: Case, verdict: Verdict) -> Result<(Case, Verdict), Error> {
         let Self { scope, claims, check, .. } = *self;
         let is_open = |step: &Case| scope.admits(step) && claims.leave_open(step, check);
+        self.trials.suspected = self.known_answers();
         self.trials.shrink(case, verdict, is_open, |_, verdict| verdict.failure(check).is_some())
     }
 
@@ -69,9 +74,29 @@ impl Investigation<'_, '_> {
         verdict.failure(self.check).expect("only verdicts that fail the check are kept").clone()
     }
 
+    /// A compiler's fault usually shows in both directions. The other's witness is compiled already, and so is all that
+    /// will be tried from there.
+    fn earlier_witness_like(&mut self, case: &Case) -> Result<Option<(Case, Verdict)>, Error> {
+        let is_compiled = matches!(self.trials.partner, Partner::Compilers(_));
+        let witnesses = self.earlier.iter().filter(|_| is_compiled).filter_map(|finding| finding.witness.as_ref());
+        let mut witnesses: Vec<Case> =
+            witnesses.map(|witness| Case { direction: case.direction, ..witness.0.clone() }).collect();
+        witnesses.retain(|it| {
+            self.is_open(it) && case.rules().is_superset(it.rules()) && it.complexity() < case.complexity()
+        });
+        let check = self.check;
+        self.trials.find(&witnesses, |_, verdict| verdict.failure(check).is_some())
+    }
+
     /// The shrunk witness, its verdict in a new worker, and the conventions in which it fails.
     fn minimise(&mut self, case: &Case, verdict: &Verdict) -> Result<Option<(Case, Verdict, Vec<Case>)>, Error> {
-        let (mut witness, verdict) = self.shrink(case.clone(), verdict.clone())?;
+        let (case, verdict) = self.earlier_witness_like(case)?.unwrap_or_else(|| (case.clone(), verdict.clone()));
+        let (mut witness, verdict) = self.shrink(case, verdict)?;
+        self.answer = self.compilers_answer(Question {
+            case: &witness,
+            verdict: &verdict,
+            symptom: self.failure(&verdict).symptom(),
+        })?;
         let variants = self.across_conventions(&witness, &self.failure(&verdict))?;
         if let Some(simplest) = variants.first().filter(|simplest| **simplest != witness) {
             let verdict = self.trials.try_one(simplest)?;

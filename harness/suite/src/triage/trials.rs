@@ -6,11 +6,13 @@ use callconv_abi::{Answers, Check, Fault};
 use callconv_cases::Case;
 use callconv_findings::Verdict;
 
+use super::leaps::many_steps_at_once;
 use crate::Error;
 use crate::runner::{Kind, Partner, Runner, Session, Terms};
 
-/// How many cases are compiled at once while looking for the first that fails.
-const PAGE: usize = 40;
+/// How many cases are compiled at once while looking for the first that fails. So many take about as long as starting a
+/// compiler and a linker does.
+const PAGE: usize = 48;
 
 /// A runner, with the settings that every trial of a run has in common.
 #[derive(Clone, Copy)]
@@ -31,6 +33,7 @@ impl<'a> Tester<'a> {
             session,
             partner,
             answers: self.answers,
+            suspected: Answers::empty(),
             victim: None,
             are_strict: false,
             expect_hangs: false,
@@ -54,6 +57,8 @@ pub(crate) struct Trials<'a> {
     pub(crate) partner: Partner,
     /// What the other end of each call follows.
     pub(super) answers: Answers,
+    /// Other answers that the implementation is known to give, from which shrinking may guess.
+    pub(super) suspected: Answers,
     victim: Option<Victim>,
     /// Whether every case gets a new worker and the full timeout.
     pub(super) are_strict: bool,
@@ -134,13 +139,24 @@ impl Trials<'_> {
         is_allowed: impl Fn(&Case) -> bool,
         fails: impl Fn(&Case, &Verdict) -> bool,
     ) -> Result<(Case, Verdict), Error> {
+        let mut may_leap = true;
         loop {
-            let steps: Vec<Case> = case.simpler().into_iter().filter(&is_allowed).collect();
+            let steps: Vec<Case> = match self.partner {
+                Partner::Compilers(_) => {
+                    many_steps_at_once(&case, std::mem::take(&mut may_leap), self.suspected, &is_allowed)
+                }
+                _ => case.simpler().into_iter().filter(&is_allowed).collect(),
+            };
             match self.find(&steps, &fails)? {
                 Some(simpler) => (case, verdict) = simpler,
                 None => return Ok((case, verdict)),
             }
         }
+    }
+
+    /// Has these cases compiled together, since trying them one by one would compile each by itself.
+    pub(crate) fn prepare(&mut self, cases: impl FnOnce() -> Vec<Case>) -> Result<(), Error> {
+        if matches!(self.partner, Partner::Compilers(_)) { self.session.load(&cases()) } else { Ok(()) }
     }
 
     pub(crate) fn try_one(&mut self, case: &Case) -> Result<Verdict, Error> {

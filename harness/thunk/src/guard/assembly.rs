@@ -2,9 +2,11 @@
 
 use std::mem::offset_of;
 
-use super::state::{SENTINELS, Seen, State};
+use super::state::{Mmx, SENTINELS, Seen, State};
 use crate::damage::MXCSR_CONTROL_BITS;
-use crate::frame::{Frame, jump_if_x87_empty, load_vector_arguments, transfer_st0};
+use crate::frame::{
+    Frame, jump_if_x87_empty, load_mmx_arguments, load_vector_arguments, save_mmx_result, transfer_st0,
+};
 use crate::system::{call_target, find_link, guard_asm, link_handler, unlink_handler};
 
 /// Assembly that fills XMM7 with what lies in the 64 bytes above the arguments. It uses EAX. A constant in memory would
@@ -56,6 +58,10 @@ pub(super) unsafe extern "fastcall" fn enter(state: *mut State) {
         "movups [esp + {header} + ecx + 16 * \\n], xmm7",
         ".endr",
         load_vector_arguments!(),
+        "cmp dword ptr [edi + {mmx}], {unused}",
+        "je 3f",
+        load_mmx_arguments!(),
+        "3:",
         "mov eax, [esp + {eax}]",
         "mov ecx, [esp + {ecx}]",
         "mov edx, [esp + {edx}]",
@@ -69,6 +75,8 @@ pub(super) unsafe extern "fastcall" fn enter(state: *mut State) {
         "mov ebx, {ebx}", "mov esi, {esi}", "mov ebp, {ebp}",
         call_target!(),
         land = sym land,
+        mmx = const offset_of!(State, shape.mmx),
+        unused = const Mmx::Unused as u32,
         base = const seen!(base),
         control_word = const seen!(control_word_before),
         mxcsr = const seen!(mxcsr),
@@ -116,6 +124,10 @@ pub(super) unsafe extern "C" fn land() {
         "mov [edi + {string_step}], esi",
         "js 4f",
         "2:",
+        "cmp dword ptr [edi + {mmx}], {both_ways}",
+        "jne 3f",
+        save_mmx_result!(),
+        "3:",
         "mov ecx, [edi + {stack_bytes}]",
         load_canary!(),
         ".irp n, 0, 1, 2, 3",
@@ -187,6 +199,8 @@ pub(super) unsafe extern "C" fn land() {
         x87_depth = const seen!(x87_depth),
         stack_bytes = const offset_of!(State, shape.stack_bytes),
         st0_size = const offset_of!(State, shape.st0_size),
+        mmx = const offset_of!(State, shape.mmx),
+        both_ways = const Mmx::BothWays as u32,
         all_masked = const 0x3F,
         mxcsr_control = const MXCSR_CONTROL_BITS,
     )

@@ -6,7 +6,7 @@ mod state;
 use std::mem::MaybeUninit;
 
 use assembly::{enter, land};
-pub(crate) use state::{Filling, Shape};
+pub(crate) use state::{Filling, Mmx, Shape};
 use state::{SENTINELS, State};
 
 use crate::damage::{Damage, Guarded};
@@ -55,13 +55,21 @@ pub(crate) unsafe fn guarded(
         mxcsr: seen.mxcsr,
         canaries: !(u64::from(seen.canaries[0]) | u64::from(seen.canaries[1]) << 32),
     };
-    Ok(Guarded { popped: seen.exit.popped, x87_depth: seen.x87_depth, last_error, damage })
+    Ok(Guarded { popped: seen.exit.popped, eax: seen.exit.eax, x87_depth: seen.x87_depth, last_error, damage })
 }
 
 impl Shape {
     /// The stack for `stack_bytes` of ready-made arguments.
     pub(crate) fn of_bytes(stack_bytes: u32, misalignment: u32) -> Self {
-        Self { stack_bytes, frame_bytes: stack_bytes + GAP, align_mask: !63, misalignment, st0_size: 0, wipes_frame: 1 }
+        Self {
+            stack_bytes,
+            frame_bytes: stack_bytes + GAP,
+            align_mask: !63,
+            misalignment,
+            st0_size: 0,
+            wipes_frame: 1,
+            mmx: Mmx::Unused,
+        }
     }
 }
 
@@ -88,6 +96,11 @@ impl Plan {
             misalignment: 0,
             st0_size: self.st0_size,
             wipes_frame: 0,
+            mmx: match (self.uses_mmx, self.st0_size) {
+                (false, _) => Mmx::Unused,
+                (true, 0) => Mmx::BothWays,
+                (true, _) => Mmx::ForArguments,
+            },
         };
         self.check_arity(arguments);
         let arguments = [&raw const self.filler as usize, arguments.as_ptr() as usize, result as usize];
@@ -103,12 +116,9 @@ impl Plan {
 /// As for [`Plan::call_guarded`].
 pub unsafe fn call_words<const N: usize>(target: Address, words: [usize; N]) -> Result<(u32, Guarded), Crash> {
     let filling = Filling::with_bytes(words.as_ptr().cast(), 4 * N, Frame::STACK);
-    let mut eax = 0;
     // SAFETY: the shape has room for the words, and the caller vouches for the target.
-    let guarded = unsafe {
-        guarded(target, Shape::of_bytes(4 * N as u32, 0), filling, LastError::locate(), |exit| eax = exit.eax)
-    };
-    guarded.map(|guarded| (eax, guarded))
+    let guarded = unsafe { guarded(target, Shape::of_bytes(4 * N as u32, 0), filling, LastError::locate(), |_| {}) };
+    guarded.map(|guarded| (guarded.eax, guarded))
 }
 
 /// Runs `work` under the guard. A panic in it aborts.

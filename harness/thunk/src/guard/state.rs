@@ -43,6 +43,17 @@ pub(crate) struct Shape {
     /// Not 0 to overwrite the register arguments once they are loaded. They lie just where the callee's frame will
     /// be, and a callee that forgot to save one could find it there.
     pub(crate) wipes_frame: u32,
+    pub(crate) mmx: Mmx,
+}
+
+/// What a call does with the MMX registers.
+#[repr(u32)]
+#[derive(Clone, Copy)]
+pub(crate) enum Mmx {
+    Unused = 0,
+    /// The result is on the x87 stack, so the callee has let go of them.
+    ForArguments = 1,
+    BothWays = 2,
 }
 
 #[repr(C)]

@@ -17,7 +17,7 @@ fn dialect_of(answer: Answer) -> Option<Dialect> {
         };
         rule.ruling(*dialect).is_some() && Convention::all_in(*dialect).any(|it| is_moved(example.in_convention(it)))
     };
-    Dialect::all_on(PLATFORM).rev().find(moves)
+    Dialect::of_c_on(PLATFORM).rev().chain(Dialect::all_on(PLATFORM)).find(moves)
 }
 
 pub(super) fn named(name: &str) -> Option<Answer> {

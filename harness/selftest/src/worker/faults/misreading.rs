@@ -3,7 +3,7 @@
 use callconv_abi::Convention::{Cdecl, Fastcall, Stdcall, Vectorcall};
 use callconv_abi::Dialect::{Gnu, Msvc, Sysv};
 use callconv_abi::Scalar::{Double, Enum, Float, I8, I32, I64, LongDouble, M128, Pointer, U32};
-use callconv_abi::{Check, Dialect, Extent, Member, Record, RecordKind, Return, Rule, Signature, Type};
+use callconv_abi::{Check, ClassParts, Dialect, Extent, Member, Record, RecordKind, Return, Rule, Signature, Type};
 use callconv_cases::Direction::{Call, Callback};
 
 use super::Injection::{Lookup, Misread, MisreadInLookup};
@@ -35,6 +35,12 @@ fn retype_members(signature: &mut Signature, other: impl Fn(&Record, &Record) ->
         };
         Some(outer.with_members(outer.members().iter().map(rebuild).collect()).into())
     });
+}
+
+/// Leaves out of each argument those of its own members that pass `test`.
+fn drop_members(signature: &mut Signature, test: impl Fn(&Member) -> bool) {
+    let kept = |record: &Record| record.members().iter().filter(|member| !test(member)).cloned().collect();
+    retype(signature, |ty| ty.as_record().map(|record| record.with_members(kept(record)).into()));
 }
 
 fn unaligned(record: &Record) -> Record {
@@ -130,6 +136,18 @@ pub(super) const ALL: &[Sabotage] = &[
             (inner.kind() == RecordKind::Union).then(|| inner.with_members(inner.members().iter().map(whole).collect()))
         });
     })).breaking(Rule::LayoutUnionBitfield),
+    sabotage("unnamed-bitfield-dropped", Check::Argument, Misread(Call, |signature, _| {
+        drop_members(signature, |member| member.extent.is_unnamed());
+    })).breaking(Rule::LayoutUnnamedBitfield),
+    sabotage("zero-length-array-dropped", Check::Argument, Misread(Call, |signature, _| {
+        drop_members(signature, |member| member.extent.count() == 0);
+    })).breaking(Rule::LayoutEmptyArray),
+    sabotage("empty-base-takes-a-byte", Check::Argument, Misread(Call, |signature, _| {
+        retype(signature, |ty| {
+            let (record, parts) = (ty.as_record()?, ty.as_record()?.class_parts()?);
+            record.base().map(|_| Type::class(ClassParts { base: false, ..parts }, record.members().to_vec()))
+        });
+    })).breaking(Rule::LayoutBaseClass),
     sabotage("enum-passed-as-a-char", Check::Argument, Misread(Call, |signature, _| swap(signature, Enum, I8))).breaking(Rule::LayoutEnum),
     sabotage("long-double-passed-as-a-double", Check::Argument, Misread(Call, |signature, _| swap(signature, LongDouble, Double))).breaking(Rule::LayoutLongDouble).only_in(&[Gnu, Sysv]),
     sabotage("m128-passed-on-the-stack", Check::Argument, Misread(Call, |signature, _| swap(signature, M128, Type::structure([I32; 4])))).breaking(Rule::ArgumentM128),

@@ -3,8 +3,8 @@
 
 use std::path::Path;
 
-use callconv_abi::{Answers, Check, Convention, Dialect, Placement, Rule, Signature};
-use callconv_cases::{Abilities, Direction, Room};
+use callconv_abi::{Answer, Answers, Check, Convention, Dialect, Placement, Rule, RuleSet, Signature};
+use callconv_cases::{Abilities, Direction, Feature, Features, Room};
 use callconv_judge::{Buffers, Call, CoreUnder, Ffi, Handler, Refusal};
 use callconv_thunk::Address;
 use callconv_thunk::raw::{Entry, Exit, Frame, Image, Probe};
@@ -112,14 +112,15 @@ pub fn lay_on<'a>(mut ffi: &'a dyn Ffi, names: &str) -> Result<&'a dyn Ffi, Stri
     let (mut injections, mut answers) = (Vec::new(), Answers::empty());
     for name in names.split(',') {
         match (all().find(|sabotage| sabotage.name == name), answers::named(name)) {
-            (Some(sabotage), _) => injections.push(sabotage.injection),
+            (Some(sabotage), _) => injections.push((sabotage.injection, sabotage.rule.into_iter().collect())),
             (None, Some(answer)) => answers |= answer,
             (None, None) => return Err(format!("there is no fault called `{name}`; `callconv selftest` lists them")),
         }
     }
     // It passes nothing on, so it must be the innermost.
-    for injection in (!answers.is_empty()).then_some(Injection::Answers(answers)).into_iter().chain(injections) {
-        ffi = Box::leak(Box::new(Broken { inner: ffi, injection }));
+    let answering = (Injection::Answers(answers), answers.iter().map(Answer::rule).collect());
+    for (injection, rules) in (!answers.is_empty()).then_some(answering).into_iter().chain(injections) {
+        ffi = Box::leak(Box::new(Broken { inner: ffi, injection, rules }));
     }
     Ok(ffi)
 }
@@ -128,6 +129,8 @@ pub fn lay_on<'a>(mut ffi: &'a dyn Ffi, names: &str) -> Result<&'a dyn Ffi, Stri
 struct Broken<'a> {
     inner: &'a dyn Ffi,
     injection: Injection,
+    /// Those that the fault breaks.
+    rules: RuleSet,
 }
 
 impl Broken<'_> {
@@ -208,7 +211,15 @@ impl Broken<'_> {
 
 impl Ffi for Broken<'_> {
     fn abilities(&self) -> Abilities {
-        self.inner.abilities()
+        // Of the compilers' types, a fault is written for only those that its rule is about.
+        let needed: Features = self.rules.iter().map(|rule| Feature::of_signature(&rule.example_signature())).collect();
+        let (unneeded, own) = (Feature::OF_COMPILERS - needed, self.inner.abilities());
+        Abilities {
+            calls: own.calls - unneeded,
+            callbacks: own.callbacks - unneeded,
+            lookup: own.lookup - unneeded,
+            ..own
+        }
     }
 
     unsafe fn call(&self, call: &mut Call<'_>) -> Result<(), Refusal> {

@@ -2,8 +2,9 @@
 
 use std::sync::OnceLock;
 
+use callconv_abi::{Convention, Dialect, Scalar, Signature};
 use callconv_thunk::system::set_last_error;
-use callconv_thunk::{Address, Callback};
+use callconv_thunk::{Address, Callback, Plan, argument};
 use rstest::rstest;
 
 use super::caller::{Caller, callers, get, give};
@@ -117,5 +118,25 @@ fn the_last_error_of_a_callback_reaches_its_caller() {
         });
         let sum = caller.function("int cdecl_sum(void *, int)");
         assert_eq!(sum.call_for_error::<i32>(&[&failing.address(), &1]), (0, 1234));
+    }
+}
+
+/// Free Pascal's own callers are in the end-to-end tests. To Rust, safecall is stdcall with one more argument.
+#[test]
+fn a_safecall_callback_gives_its_result_through_a_pointer_and_an_hresult_in_eax() {
+    const E_FAIL: i32 = 0x8000_4005_u32 as i32;
+    let plan = Plan::new(&Signature::new(Convention::Safecall, Scalar::I32, [Scalar::I32]), Dialect::Fpc).unwrap();
+    let halve = Callback::new(plan.clone(), |call| match get::<i32>(call, 0) {
+        even if even % 2 == 0 => give(call, even / 2),
+        _ => call.set_hresult(E_FAIL),
+    })
+    .unwrap();
+    let mut half = 0;
+    // SAFETY: each call has the callback's signature.
+    unsafe {
+        let function: extern "stdcall" fn(i32, &mut i32) -> i32 = std::mem::transmute(halve.address());
+        assert_eq!([function(8, &mut half), function(7, &mut half), half], [0, E_FAIL, 4]);
+        let returned = plan.call(halve.address(), &[argument(&7)], (&raw mut half).cast());
+        assert_eq!(returned.unwrap().hresult, Some(E_FAIL));
     }
 }

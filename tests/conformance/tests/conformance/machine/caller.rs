@@ -3,7 +3,7 @@
 use std::any::Any;
 use std::mem::MaybeUninit;
 
-use callconv_abi::{Dialect, Signature, parse_on};
+use callconv_abi::{Dialect, Signature, parse_in};
 use callconv_cases::fixtures;
 use callconv_thunk::system::PLATFORM;
 use callconv_thunk::{Address, Callback, Crash, Guarded, Invocation, Library, Plan, Returned, WrongPop};
@@ -56,12 +56,12 @@ pub fn exports(dll: &str, declaration: &str) -> impl Iterator<Item = Function> {
 
 impl Caller {
     pub fn signature(self, declaration: &str) -> Signature {
-        parse_on(PLATFORM, &format!("{TYPES}{declaration};")).unwrap().signature
+        parse_in(self.dialect, &format!("{TYPES}{declaration};")).unwrap().signature
     }
 
     /// The export that `declaration` declares.
     pub fn function(self, declaration: &str) -> Function {
-        let name = parse_on(PLATFORM, &format!("{TYPES}{declaration};")).unwrap().name;
+        let name = parse_in(self.dialect, &format!("{TYPES}{declaration};")).unwrap().name;
         self.function_at(self.library.find(&name, &self.signature(declaration), self.dialect).unwrap(), declaration)
     }
 

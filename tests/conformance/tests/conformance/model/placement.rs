@@ -16,7 +16,7 @@ fn placed(declarations: &str, dialect: Dialect) -> String {
     let arguments = placement.arguments.iter().map(|location| match *location {
         Location::Value(at) => slot(at),
         Location::Pointer(at) => format!("&{}", slot(at)),
-        Location::Xmm { .. } | Location::Registers { .. } => location.to_string(),
+        Location::Xmm { .. } | Location::Registers { .. } | Location::Mmx(_) => location.to_string(),
     });
     let result = match placement.result {
         Return::Void => String::new(),

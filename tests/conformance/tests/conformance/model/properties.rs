@@ -1,6 +1,6 @@
 //! What holds for every case that the suite can draw.
 
-use callconv_abi::{Dialect, Location, Return, Slot, parse};
+use callconv_abi::{Dialect, Location, Return, Slot, parse_in};
 use callconv_cases::{Abilities, Case, Feature, Features, Rules, Scope, cases};
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
@@ -30,6 +30,7 @@ fn places_taken(case: &Case) -> (Vec<String>, Vec<u32>) {
             Location::Pointer(Slot::Stack(offset)) => words.push(offset),
             Location::Value(register) | Location::Pointer(register) => registers.push(register.to_string()),
             Location::Registers { .. } => registers.extend(location.registers().map(|slot| slot.to_string())),
+            Location::Mmx(_) => registers.push(location.to_string()),
             Location::Xmm { first, count } => registers.extend((first..first + count).map(|n| format!("XMM{n}"))),
         }
     }
@@ -47,7 +48,7 @@ proptest! {
     #[test]
     fn a_prototype_reads_back_as_its_signature(case in any_case()) {
         let text = case.signature.prototype();
-        prop_assert_eq!(parse(&text).map(|prototype| prototype.signature), Ok(case.signature), "{}", text);
+        prop_assert_eq!(parse_in(case.dialect, &text).map(|prototype| prototype.signature), Ok(case.signature), "{}", text);
     }
 
     #[test]
@@ -63,6 +64,7 @@ proptest! {
 #[case::gnu(scope(Rules::Gnu, Features::all()))]
 #[case::msvc(scope(Rules::Msvc, Features::all()))]
 #[case::sysv(scope(Rules::Sysv, Features::all()))]
+#[case::fpc(scope(Rules::Fpc, Features::all()))]
 #[case::common(scope(Rules::Common, Features::all()))]
 #[case::without_cdecl(scope(Rules::Msvc, Feature::Thiscall | Feature::Fastcall | Feature::Union | Feature::Float))]
 fn shrinking_ends_and_stays_in_scope(#[case] scope: Scope, #[values(0, 2)] arguments_needed: usize) {

@@ -1,11 +1,60 @@
-//! A callee and a caller for one signature, in C, or in C++ for a method.
+//! A callee and a caller for one signature, in C, or in C++ where there is a method or a class.
 
-use callconv_abi::{CForm, CWriter, Dialect, Signature, Type};
+use callconv_abi::{CForm, CWriter, Dialect, Extent, Scalar, Signature, Type};
 
-use crate::fields::{Field, RESULT, Style, fields};
+use super::batch::{Batch, Sources};
+use super::fields::{Field, RESULT, Style, fields, function, slot_member};
 
 /// Macros that say the same thing to gcc, clang and cl. Every fixture starts with them.
 pub const PRELUDE: &str = include_str!("prelude.h");
+
+/// Keeps compilers from warning of the very things that are under test.
+const QUIET: &str = include_str!("quiet.h");
+
+pub(crate) fn needs_cpp(signature: &Signature) -> bool {
+    signature.method || signature.types().any(Type::holds_class)
+}
+
+/// The prelude, with a definition of each of these scalars that needs one.
+pub(crate) fn prelude_for(scalars: &[Scalar]) -> String {
+    let mut text =
+        String::from(if scalars.iter().any(|it| it.is_vector()) { "" } else { "#define NO_VECTORS\n" }) + PRELUDE;
+    text.extend(scalars.contains(&Scalar::Enum).then(|| format!("{}\n", CWriter::ENUM)));
+    text
+}
+
+struct Slots;
+
+impl Style for Slots {
+    fn source(&self, field: &Field) -> String {
+        format!("slots[{}].{}", field.number, field.member())
+    }
+
+    fn sink(&self, field: &Field) -> String {
+        format!("{} = {};", self.source(field), field.place)
+    }
+}
+
+pub(super) fn recorders(batch: &Batch<'_>) -> Sources {
+    let members: String = batch.scalars.iter().map(|it| format!("{} {}; ", it.c_name(), slot_member(*it))).collect();
+    let common = format!("{}{QUIET}typedef union {{ char bytes[16]; {members}}} Slot;\n", prelude_for(&batch.scalars));
+    let mut c = format!("{common}EXPORT Slot slots[{}] = {{0}};\n", batch.slots);
+    let mut cpp = String::new();
+    for (number, signature) in &batch.signatures {
+        let text = if needs_cpp(signature) { &mut cpp } else { &mut c };
+        let mut functions = CFunctions::new(signature, batch.dialect, &format!("{number}_"));
+        *text += &functions.definitions();
+        *text += &functions.callee(&format!("{}{number}", if signature.method { 'g' } else { 'f' }), &Slots);
+        if batch.has_callers {
+            let mut call = functions.call(&Slots);
+            call.extend((!call.iter().any(|line| line.contains("slots"))).then(|| "(void)slots;".to_owned()));
+            *text += &function(&format!("EXPORT void c{number}(void *target, Slot *slots)"), &call);
+        }
+    }
+    let classes =
+        (!cpp.is_empty()).then(|| ("classes.cpp".into(), format!("{common}extern \"C\" Slot slots[];\n{cpp}")));
+    [("functions.c".into(), c)].into_iter().chain(classes).collect()
+}
 
 /// The parts that a callee and a caller are made of.
 pub(crate) struct CFunctions<'a> {
@@ -62,6 +111,8 @@ impl<'a> CFunctions<'a> {
             lines.push("va_end(rest);".into());
         }
         lines.extend(fields.iter().flatten().map(|field| style.sink(field)));
+        let without_fields = (0..).zip(&fields).filter(|(_, fields)| fields.is_empty());
+        lines.extend(without_fields.map(|(index, _)| format!("(void){};", signature.argument_name(index))));
         if let Some(ty) = &signature.result {
             let value = self.value(ty, RESULT, &result, style, &mut lines);
             lines.push(format!("return {value};"));
@@ -97,6 +148,8 @@ impl<'a> CFunctions<'a> {
             None => call,
         });
         lines.extend(result.iter().map(|field| style.sink(field)));
+        lines.extend((signature.result.is_some() && result.is_empty()).then(|| format!("(void){RESULT};")));
+        lines.extend(signature.types().any(|ty| ty.holds(Scalar::M64)).then(|| "__builtin_ia32_emms();".to_owned()));
         lines
     }
 
@@ -112,7 +165,8 @@ impl<'a> CFunctions<'a> {
         if ty.as_scalar().is_some() {
             return style.source(&fields[0]);
         }
-        let zero = if self.signature.method { "{}" } else { "{0}" };
+        let has_empty_array = ty.holds_extent(|extent| extent == Extent::Array(0));
+        let zero = if needs_cpp(self.signature) || has_empty_array { "{}" } else { "{0}" };
         lines.push(format!("{} = {zero};", self.writer.declare(ty, name)));
         lines.extend(fields.iter().map(|field| style.assign(field)));
         name.to_owned()
@@ -122,10 +176,4 @@ impl<'a> CFunctions<'a> {
     fn method_pointer(&self) -> String {
         format!("union {{ decltype(&{}::m) method; void *words[2]; }}", self.class)
     }
-}
-
-/// A function from its head and its statements, in C or Rust.
-pub(crate) fn function(head: &str, lines: &[String]) -> String {
-    let body: String = lines.iter().flat_map(|line| ["    ", line, "\n"]).collect();
-    format!("{head}\n{{\n{body}}}\n")
 }

@@ -3,11 +3,22 @@
 #include <stdbool.h>
 
 #if defined _MSC_VER && !defined __clang__
-#include <xmmintrin.h>
+#include <emmintrin.h>
 #define ALIGNED(n) __declspec(align(n))
 #else
 #define ALIGNED(n) __attribute__((aligned(n)))
+#ifndef NO_VECTORS
 typedef float __m128 __attribute__((vector_size(16), aligned(16)));
+typedef long long __m128i __attribute__((vector_size(16), aligned(16)));
+typedef double __m128d __attribute__((vector_size(16), aligned(16)));
+#ifdef __clang__
+typedef long long __m64 __attribute__((vector_size(8), aligned(8)));
+#else
+typedef int __m64 __attribute__((vector_size(8)));
+#endif
+/* A compiler that does not know the attribute must not make a plain float of it. */
+typedef char has_vectors[sizeof(__m128) == 16 ? 1 : -1];
+#endif
 #endif
 
 #ifdef _WIN32

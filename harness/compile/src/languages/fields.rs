@@ -1,6 +1,6 @@
 //! How generated functions get and hand over their values, one scalar field at a time.
 
-use callconv_abi::{Dialect, Leaf, Signature, Step, Type};
+use callconv_abi::{Dialect, Leaf, Scalar, Signature, Step, Type};
 
 /// One scalar field of an argument or of the result.
 pub(crate) struct Field {
@@ -11,6 +11,17 @@ pub(crate) struct Field {
     /// Which of [`Signature::types`] it is part of.
     pub(crate) position: usize,
     pub(crate) leaf: Leaf,
+}
+
+impl Field {
+    /// The member of a slot that has its type, such as `t4`.
+    pub(crate) fn member(&self) -> String {
+        slot_member(self.leaf.scalar)
+    }
+}
+
+pub(crate) fn slot_member(scalar: Scalar) -> String {
+    format!("t{}", scalar as u8)
 }
 
 /// The statements that a language and a purpose use for a field.
@@ -37,7 +48,7 @@ pub(crate) fn fields(signature: &Signature, dialect: Dialect, received: bool) ->
         let mut fields = Vec::new();
         if let Some(ty) = ty {
             ty.for_each_path(dialect, |leaf, path| {
-                let place = format!("{name}{}", Step::spell(path));
+                let place = Step::expression(name, path);
                 fields.push(Field { place, number: next.next().unwrap_or_default(), position, leaf });
             });
         }
@@ -52,4 +63,20 @@ pub(crate) fn fields(signature: &Signature, dialect: Dialect, received: bool) ->
         .collect();
     all.push(of_value(count, signature.result.as_ref(), RESULT));
     all
+}
+
+/// A function from its head and its statements, in a language with braces.
+pub(crate) fn function(head: &str, lines: &[String]) -> String {
+    let body: String = lines.iter().flat_map(|line| ["    ", line, "\n"]).collect();
+    format!("{head}\n{{\n{body}}}\n")
+}
+
+/// The lowercase name of a number's type in Rust, Zig and a generator's input, such as `u16` or `f64`.
+pub(crate) fn sized_name(scalar: Scalar) -> String {
+    let letter = match (scalar.is_integer(), scalar.is_signed()) {
+        (false, _) => 'f',
+        (true, true) => 'i',
+        (true, false) => 'u',
+    };
+    format!("{letter}{}", 8 * scalar.largest_size())
 }
