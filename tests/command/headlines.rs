@@ -1,10 +1,11 @@
 //! What the project promises, at the default settings.
 
 use callconv_abi::{Dialect, Platform, Rule, RuleSet};
+use callconv_cases::Feature;
 use callconv_suite::report::Conformance;
 use rstest::rstest;
 
-use crate::sandbox::{Sandbox, assert_keeps_every_rule_that_the_header_can_reach, sandbox};
+use crate::sandbox::{Sandbox, assert_runs_all_but_the_compilers_types, sandbox};
 
 fn rules_of(dialects: impl Iterator<Item = Dialect> + Clone) -> RuleSet {
     RuleSet::all().iter().filter(|rule| dialects.clone().any(|dialect| dialect.has(*rule))).collect()
@@ -41,7 +42,11 @@ fn the_core_conforms_through_the_c_header(sandbox: Sandbox, #[values("gnu", "msv
     sandbox.run("fixtures .").exits(0);
     let report = sandbox.json(&format!("run --ffi callconv_core.dll --dialect {dialect}")).exits(0).report();
     assert_eq!(report.matrix.len(), 3, "{report}");
-    assert_keeps_every_rule_that_the_header_can_reach(&report);
+    assert_runs_all_but_the_compilers_types(&report);
+    for rule in &report.rules {
+        let is_in_reach = Feature::of_signature(&rule.name.example_signature()).is_disjoint(Feature::OF_COMPILERS);
+        assert_eq!(rule.result == Conformance::Kept, is_in_reach, "{}\n{report}", rule.name);
+    }
 }
 
 #[rstest]

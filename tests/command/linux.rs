@@ -7,7 +7,9 @@ use callconv_compile::Compiler;
 use callconv_suite::Rules;
 use rstest::{fixture, rstest};
 
-use crate::sandbox::{DOUBLE_FAULT, Ran, Runnable, Sandbox, assert_holds, sandbox, source};
+use crate::sandbox::{
+    DOUBLE_FAULT, Ran, Runnable, Sandbox, assert_holds, assert_runs_all_but_the_compilers_types, sandbox, source,
+};
 
 struct Linux(Sandbox);
 
@@ -58,7 +60,8 @@ impl Linux {
 fn what_is_right_conforms(linux: Linux, #[case] arguments: &str) {
     linux.run("fixtures .").exits(0);
     let report = linux.json(arguments).exits(0).report();
-    assert!(report.dialects == [Rules::Sysv] && report.signatures >= 40 && report.unsupported == 0, "{report}");
+    assert!(report.dialects == [Rules::Sysv] && report.signatures >= 40, "{report}");
+    assert_runs_all_but_the_compilers_types(&report);
 }
 
 #[rstest]

@@ -18,7 +18,7 @@ fn the_manuals_page_of_rules_is_the_generated_one(sandbox: Sandbox) {
 fn a_rule_is_listed_by_its_name_or_its_group(sandbox: Sandbox) {
     let list = |arguments: &str| sandbox.json(&format!("rules {arguments}")).exits(0).document()["rules"].clone();
     assert_eq!(list("").as_array().unwrap().len(), RuleSet::all().len());
-    assert_eq!(list("cleanup").as_array().unwrap().len(), 4);
+    assert_eq!(list("cleanup").as_array().unwrap().len(), 5);
     assert_eq!(list("result.odd-member-struct")[0]["evidence"], "disputed");
     assert_eq!(list("result.odd-member-struct --dialect gnu")[0]["evidence"], "measured");
     sandbox.run("rules result.odd").refuses("there is no rule called `result.odd`");

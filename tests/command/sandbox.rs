@@ -10,7 +10,6 @@ use callconv_abi::Platform;
 use callconv_cases::Feature;
 use callconv_compile::Compiler;
 use callconv_suite::Report;
-use callconv_suite::report::Conformance;
 use rstest::fixture;
 use serde_json::Value;
 use tempfile::TempDir;
@@ -216,15 +215,12 @@ pub fn assert_holds(text: &str, part: &str) {
     assert!(text.contains(part), "{part:?} is not in:\n{text}");
 }
 
-/// The only cases and rules that were not run are those of the types that `callconv.h` cannot describe.
+/// The only cases that were not run are those with a type that `callconv.h` cannot describe, behind that header.
 #[track_caller]
-pub fn assert_keeps_every_rule_that_the_header_can_reach(report: &Report) {
+pub fn assert_runs_all_but_the_compilers_types(report: &Report) {
     for reason in report.unsupported_reasons.keys() {
-        assert!(Feature::OF_COMPILERS.iter().any(|it| reason.to_string() == format!("not declared: {it}")), "{report}");
-    }
-    for rule in &report.rules {
-        let is_in_reach = Feature::of_signature(&rule.name.example_signature()).is_disjoint(Feature::OF_COMPILERS);
-        assert_eq!(rule.result == Conformance::Kept, is_in_reach, "{}\n{report}", rule.name);
+        let is_one = Feature::OF_COMPILERS.iter().any(|it| reason.to_string() == format!("not declared: {it}"));
+        assert!(is_one && report.subject.contains("C header"), "{report}");
     }
 }
 

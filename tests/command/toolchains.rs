@@ -33,7 +33,10 @@ fn notes(report: &Report) -> String {
 )]
 #[case::rust("--caller 'gcc -fpcc-struct-return' --callee rustc-gnu", "struct S1 ")]
 #[case::zig("--caller zig --callee 'gcc -mregparm=1'", "f(int a)")]
-#[case::pascal("--caller gcc --callee fpc --without packed", "struct S1 { int a; int b; }; struct S1 __stdcall")]
+#[case::pascal(
+    "--caller gcc --callee fpc --without packed,cdecl,float",
+    "struct S1 { int a; int b; }; struct S1 __stdcall"
+)]
 fn compare_finds_a_difference_in_each_language(sandbox: Sandbox, #[case] compilers: &str, #[case] witness: &str) {
     let report =
         sandbox.json(&format!("compare {compilers} --cases 600 --fail-fast --reproducers bugs")).exits(1).report();

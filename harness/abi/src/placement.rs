@@ -204,11 +204,13 @@ impl<'a> Placer<'a> {
     fn is_kept_out_of_registers(&mut self, ty: &Type) -> bool {
         let (dialect, size) = (self.abi.dialect, ty.size(self.abi.dialect));
         let parts = ty.as_record().and_then(Record::class_parts).unwrap_or_default();
-        if ty.is_non_trivial() {
+        // Where every struct goes through memory, these make no difference.
+        let is_special = ty.is_unusual() && dialect.has(Rule::ResultClass);
+        if is_special && ty.is_non_trivial() {
             !self.asks(NonTrivialLikeStruct)
-        } else if parts.constructor || parts.base {
+        } else if is_special && (parts.constructor || parts.base) {
             self.asks(ClassThroughMemory)
-        } else if ty.is_unusual() && ty.holds_extent(|extent| extent == Extent::Flexible) {
+        } else if is_special && ty.holds_extent(|extent| extent == Extent::Flexible) {
             !self.asks(FlexibleArrayIgnored)
         } else if self.convention != Convention::Cdecl && dialect.has(Rule::BorlandRecordResult) && size <= 8 {
             let fits = matches!(size, 1 | 2 | 4) && self.convention != Convention::Pascal;

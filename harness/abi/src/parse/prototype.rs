@@ -102,12 +102,13 @@ impl Parser<'_, '_> {
         };
         let parameters: Vec<Parameter> = this.iter().chain(&*function.parameters).map(completed).collect();
         let result = completed(&function.result);
-        let platform = function.abi.platform.filter(|_| self.dialect.has_abi_attributes());
-        let default = if is_method && platform.unwrap_or(self.dialect.platform()).row().methods_are_thiscall {
-            Convention::Thiscall
-        } else {
-            Convention::Cdecl
+        let methods_are_thiscall = match function.abi.platform {
+            None => self.dialect.platform().row().methods_are_thiscall,
+            Some(platform) if self.dialect.has_abi_attributes() => platform.row().methods_are_thiscall,
+            // clang takes either attribute for cdecl.
+            Some(_) => false,
         };
+        let default = if is_method && methods_are_thiscall { Convention::Thiscall } else { Convention::Cdecl };
         let signature = Signature {
             convention: function.convention.unwrap_or(default),
             result: (result.shape != Shape::Void).then(|| result.shape.by_value(result.at)).transpose()?,

@@ -375,7 +375,7 @@ rules! {
     ResultFlexibleArray: Result "result.flexible-array"
         "A struct that ends in a flexible array comes back through a hidden pointer, however small it is."
         "struct S { int a; char b[]; }; struct S f(int a)"
-        [gcc(), disputed(CLANG_ALONE), gcc(), None];
+        [gcc(), disputed(CLANG_ALONE), None, None];
 
     ResultClass: Result "result.class"
         "A C++ class with a constructor or a base class comes back like a struct, or always through a hidden pointer."
@@ -383,14 +383,14 @@ rules! {
         [
             gcc_says(ClassLikeStruct),
             documented_as(ClassThroughMemory, ARGUMENT_PASSING),
-            gcc_says(ClassLikeStruct),
+            None,
             None,
         ];
 
     ResultNonTrivial: Result "result.non-trivial-class"
         "A C++ class with a copy constructor or a destructor comes back through a hidden pointer."
         "struct S { int a; ~S(); }; struct S f(int a)"
-        [gcc(), documented(ARGUMENT_PASSING), gcc(), None];
+        [gcc(), documented(ARGUMENT_PASSING), None, None];
 
     ResultPointerInEax: Result "result.hidden-pointer-in-eax"
         "The callee hands the hidden pointer back in EAX."

@@ -18,8 +18,8 @@ const STRUCT: u32 = 15;
 const UNION: u32 = 16;
 
 /// Its value in `enum callconv_kind`. Built adapters hold these, so none ever changes.
-fn kind_of(scalar: Scalar) -> u32 {
-    match scalar {
+fn kind_of(scalar: Scalar) -> Option<u32> {
+    Some(match scalar {
         Scalar::I32 => 0,
         Scalar::U32 => 1,
         Scalar::Pointer => 2,
@@ -35,8 +35,8 @@ fn kind_of(scalar: Scalar) -> u32 {
         Scalar::U64 => 12,
         Scalar::LongDouble => 13,
         Scalar::M128 => 14,
-        Scalar::M128i | Scalar::M128d | Scalar::M64 => unreachable!("{UNDECLARABLE}"),
-    }
+        Scalar::M128i | Scalar::M128d | Scalar::M64 => return None,
+    })
 }
 
 #[repr(C)]
@@ -140,7 +140,7 @@ impl<'a> Storage<'a> {
             return *described;
         }
         let layout = ty.layout(self.dialect);
-        let kind = ty.as_scalar().map_or(STRUCT, kind_of);
+        let kind = ty.as_scalar().map_or(Some(STRUCT), kind_of).expect(UNDECLARABLE);
         let mut described = CType {
             kind,
             size: layout.size,
@@ -203,7 +203,7 @@ impl CSignature {
 
 impl CType {
     unsafe fn read(&self) -> Type {
-        if let Some(scalar) = Scalar::ALL.into_iter().find(|scalar| kind_of(*scalar) == self.kind) {
+        if let Some(scalar) = Scalar::ALL.into_iter().find(|scalar| kind_of(*scalar) == Some(self.kind)) {
             return scalar.into();
         }
         let extent = |member: &CMember| match (member.count, member.bits) {

@@ -137,10 +137,14 @@ impl<'a> Trial<'a> {
         }
     }
 
-    /// Whether `pointer` is really the start of an argument. Nothing may then be written through it.
+    /// Whether `pointer` is really the start of an argument, or leads to one that goes by pointer. Nothing may then be
+    /// written through it.
     pub(super) fn is_an_argument(&self, pointer: *mut u8) -> bool {
-        let arguments = &self.received.values[..self.case.signature.arguments.len()];
-        arguments.iter().any(|value| value.starts_with(&(pointer as usize).to_le_bytes()))
+        // SAFETY: the bytes can be read.
+        let leads_to = |value: &[u8]| is_readable(pointer, value.len()) && unsafe { std::slice::from_raw_parts(pointer, value.len()) } == value;
+        self.plan.placement().arguments.iter().zip(&self.received.values).any(|(location, value)| {
+            value.starts_with(&(pointer as usize).to_le_bytes()) || matches!(location, Location::Pointer(_)) && leads_to(value)
+        })
     }
 
     fn name_of(&self, position: usize) -> String {
