@@ -1,6 +1,6 @@
 //! The fpc dialect, against Free Pascal's own code.
 
-use callconv_abi::{Convention, Dialect, Rule};
+use callconv_abi::{Convention, Dialect};
 use callconv_suite::report::Conformance;
 use rstest::rstest;
 
@@ -39,11 +39,13 @@ fn call_reaches_each_of_borlands_conventions(sandbox: Sandbox) {
 }
 
 #[rstest]
-fn libffi_passes_large_records_by_value_in_register_and_pascal(sandbox: Sandbox) {
-    let report =
-        sandbox.validate("libffi --dialect fpc --cases 4000 --without cdecl,stdcall,safecall").exits(1).report();
-    let finding = report.findings.iter().find(|finding| finding.rule == Some(Rule::BorlandLargeRecord)).unwrap();
-    assert!(finding.confirmed_by.as_ref().unwrap().starts_with("fpc "), "{report}");
+#[case::register("pascal", "void __register f(int a, int b, int c, int d)")]
+#[case::pascal("register", "void __pascal f(int a)")]
+fn libffi_misplaces_stack_arguments(sandbox: Sandbox, #[case] other: &str, #[case] smallest: &str) {
+    let command = format!("libffi --dialect fpc --fail-fast --without cdecl,stdcall,safecall,{other}");
+    let report = sandbox.validate(&command).exits(1).report();
+    assert_holds(&report.to_string(), smallest);
+    assert!(report.findings[0].confirmed_by.as_ref().unwrap().starts_with("fpc "), "{report}");
 }
 
 #[rstest]

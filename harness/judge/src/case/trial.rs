@@ -141,9 +141,12 @@ impl<'a> Trial<'a> {
     /// written through it.
     pub(super) fn is_an_argument(&self, pointer: *mut u8) -> bool {
         // SAFETY: the bytes can be read.
-        let leads_to = |value: &[u8]| is_readable(pointer, value.len()) && unsafe { std::slice::from_raw_parts(pointer, value.len()) } == value;
+        let leads_to = |value: &[u8]| {
+            is_readable(pointer, value.len()) && unsafe { std::slice::from_raw_parts(pointer, value.len()) } == value
+        };
         self.plan.placement().arguments.iter().zip(&self.received.values).any(|(location, value)| {
-            value.starts_with(&(pointer as usize).to_le_bytes()) || matches!(location, Location::Pointer(_)) && leads_to(value)
+            value.starts_with(&(pointer as usize).to_le_bytes())
+                || matches!(location, Location::Pointer(_)) && leads_to(value)
         })
     }
 

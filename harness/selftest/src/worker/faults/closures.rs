@@ -1,5 +1,6 @@
 //! Faults in how the FFI keeps its callbacks.
 
+use std::alloc::{GlobalAlloc, Layout, System};
 use std::cell::UnsafeCell;
 use std::sync::Mutex;
 
@@ -56,6 +57,8 @@ fn share_room_for_results(
 }
 
 fn leak(_: &Signature, _: Dialect, handler: &Handler<'_>, make: MakeCallback<'_>) -> Outcome {
-    std::hint::black_box(Box::leak(Box::new([0_u8; 24])));
+    // As in an FFI, the memory comes from the C library's heap, and not from the worker's own.
+    // SAFETY: the layout has a size.
+    std::hint::black_box(unsafe { System.alloc(Layout::new::<[u8; 24]>()) });
     make(handler)
 }
