@@ -34,6 +34,7 @@ exec i686-w64-mingw32-gcc "$@"
 
 #[rstest]
 #[case::unknown("run --cc tcc", "`tcc` names no compiler")]
+#[case::missing_file("run --cc 'my tools/absent.toml'", "my tools/absent.toml: it cannot be read")]
 #[case::missing("run --cc gcc=./absent", "cannot serve as gcc")]
 #[cfg_attr(unix, case::not_installed("run --cc cl", "install it with"))]
 #[case::bad_flag("run --cc 'gcc -fno-such-flag'", "-fno-such-flag")]

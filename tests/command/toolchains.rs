@@ -147,7 +147,8 @@ fn a_wrong_name_is_a_finding(sandbox: Sandbox, #[case] arguments: &str, #[case] 
 #[case::generator_alone("name = 'a'\nextends = 'gcc'\ngenerator = 'true'", "go together")]
 #[case::missing_generator("name = 'a'\nextends = 'gcc'\ngenerator = './absent'\nsource = 'a.c'", "./absent")]
 #[case::missing_program("name = 'a'\nextends = 'gcc'\nprograms = ['./absent']", "cannot serve as a")]
-#[case::no_library("name = 'a'\nextends = 'gcc'\nlibrary = '-fsyntax-only'", "cannot be read")]
+#[case::no_library("name = 'a'\nextends = 'gcc'\nlibrary = '-fsyntax-only -o {library}'", "cannot be read")]
+#[case::misspelt_library("name = 'a'\nextends = 'gcc'\nlibrary = '-o {libary}'", "must hold `{library}`")]
 #[case::another_machine(
     "name = 'a'\ndialect = 'sysv'\nprograms = ['gcc']\nlibrary = '-shared -fPIC -w -o {library}'\nfeatures = 'cdecl'",
     "not for 32-bit x86"

@@ -20,6 +20,10 @@ impl CommandLine {
         Self(vec![word.to_owned()])
     }
 
+    pub(crate) fn mentions(&self, text: &str) -> bool {
+        self.0.iter().any(|word| word.contains(text))
+    }
+
     pub(crate) fn words(&self, values: &[(&str, &str)]) -> Vec<String> {
         self.0.iter().map(|word| fill(word, values)).collect()
     }

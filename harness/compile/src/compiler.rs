@@ -51,9 +51,13 @@ impl Compiler {
         let words = split_spec(spec, cfg!(windows)).ok_or_else(unknown)?;
         let (first, flags) = words.split_first().ok_or_else(unknown)?;
         let (name, path) = split_name(first);
-        let toolchain = match is_file_name(name) {
-            true => Box::leak(Box::new(Toolchain::read(name.as_ref())?)),
-            false => Toolchain::named(name, platform).ok_or_else(unknown)?,
+        let toolchain = match Toolchain::named(name, platform) {
+            Some(built_in) => built_in,
+            None => {
+                // The path of a missing file has been split at its spaces.
+                let file = [name, spec].into_iter().find(|it| is_file_name(it)).ok_or_else(unknown)?;
+                Box::leak(Box::new(Toolchain::read(file.as_ref())?))
+            }
         };
         let compiler = path.map_or_else(|| Self::find(toolchain), |path| Self::at(toolchain, path.as_ref()))?;
         Ok(Self { flags: flags.to_vec(), ..compiler })

@@ -185,6 +185,9 @@ impl Toolchain {
                     .into(),
             );
         }
+        if !toolchain.library.mentions("{library}") {
+            return Err("`library` must hold `{library}`, which stands for the file to make".into());
+        }
         if toolchain.features().is_disjoint(Feature::CONVENTIONS) {
             return Err(format!("it has no convention of the {} dialect", toolchain.dialect));
         }
