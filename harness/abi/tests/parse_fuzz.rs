@@ -1,6 +1,8 @@
 //! Seeded random tests of the parser.
 
-use callconv_abi::{Convention, Dialect, Member, Record, RecordKind, Scalar, Signature, Type, explain, parse};
+use callconv_abi::{
+    Convention, Dialect, Member, Record, RecordKind, Scalar, Signature, Type, explain, parse, parse_in,
+};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;
@@ -68,7 +70,9 @@ proptest! {
     #[test]
     fn every_signature_is_read_back_from_its_prototype(signature in signatures()) {
         let text = signature.prototype();
-        prop_assert_eq!(parse(&text).map(|read| read.signature), Ok(signature), "{}", text);
+        // Elsewhere, `__pascal` means stdcall.
+        let dialect = if signature.convention == Convention::Pascal { Dialect::Fpc } else { Dialect::Msvc };
+        prop_assert_eq!(parse_in(dialect, &text).map(|read| read.signature), Ok(signature), "{}", text);
     }
 
     #[test]

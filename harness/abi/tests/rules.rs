@@ -1,11 +1,15 @@
 //! The table of rules against the model.
 
-use callconv_abi::{Answers, Dialect, Rule, RuleSet, Topic};
+use callconv_abi::{Answers, Convention, Dialect, Rule, RuleSet, Topic};
 
 #[test]
 fn each_example_depends_on_its_rule_in_just_the_dialects_that_have_it() {
     for (rule, dialect) in RuleSet::all().iter().flat_map(|rule| Dialect::ALL.map(|dialect| (rule, dialect))) {
-        let example = rule.example_signature();
+        let mut example = rule.example_signature();
+        // Every function has a name, so any convention of the dialect shows this rule.
+        if rule == Rule::NameDecoration && !example.convention.is_in(dialect) {
+            example.convention = Convention::Stdcall;
+        }
         let is_used = (example.rules(dialect) | example.name_rules(dialect)).contains(rule);
         let applies = is_used && example.unpromised(dialect).is_none();
         assert_eq!(applies, rule.ruling(dialect).is_some(), "{rule} in {dialect}");
