@@ -19,16 +19,7 @@ type Outcome<T> = Result<T, Box<dyn std::error::Error>>;
 /// gcc builds the callees, and libffi too.
 const DIALECT: Dialect = if cfg!(windows) { Dialect::Gnu } else { Dialect::Sysv };
 
-pub fn run(arguments: &[String]) -> Outcome<()> {
-    match arguments {
-        [command] if command == "source" => print!("{}", random::source()),
-        [command, dll] if command == "measure" => measure(dll)?,
-        _ => return Err("usage: callconv-bench source | measure DLL".into()),
-    }
-    Ok(())
-}
-
-fn measure(path: &str) -> Outcome<()> {
+pub fn measure(path: &str) -> Outcome<()> {
     // SAFETY: the DLL has only the C runtime's start-up code.
     let dll = unsafe { Library::open(path) }?;
     let libffi = Libffi::find_in(&dll)?;

@@ -1,8 +1,7 @@
 //! Signatures from the suite's own generator, with its recording callees.
 
-use callconv_abi::{Leaf, Signature};
-use callconv_cases::{Case, Corpus, Direction, Feature, value};
-use callconv_compile::{Toolchain, recorders};
+use callconv_abi::Leaf;
+use callconv_cases::{Case, Direction, value};
 use callconv_thunk::Library;
 use callconv_thunk::raw::guard_closure;
 
@@ -10,30 +9,15 @@ use super::libffi::Libffi;
 use super::subject::Subject;
 use super::timing::Loop;
 use super::{DIALECT, Outcome};
+use crate::callees::signatures;
 
 const WANTED: usize = 200;
-/// Enough to leave [`WANTED`] that libffi gets right.
-const COMPILED: u64 = 300;
-
-/// The first signatures of a fixed seed, with all that libffi can describe.
-fn signatures() -> Vec<(u64, Signature)> {
-    use Feature::*;
-    let features = Cdecl | Stdcall | Fastcall | Thiscall | Bool | Enum | Int64 | Float | LongDouble;
-    let corpus = Corpus { seed: 1, features: features | Struct | Array | Variadic, rules: DIALECT.into() };
-    (0..COMPILED).map(|number| (number, corpus.signature(number))).collect()
-}
-
-/// The callees, in C.
-pub fn source() -> String {
-    let gcc = Toolchain::references(DIALECT)[0];
-    recorders::sources(gcc, &signatures()).into_iter().map(|(_, text)| text).collect()
-}
 
 /// The subjects, and how many signatures were passed over on the way to them.
 pub fn subjects(dll: &Library, libffi: &Libffi) -> Outcome<(Vec<Subject>, usize)> {
     let slots = dll.export("slots")? as *mut u128;
     let (mut subjects, mut left_out) = (Vec::new(), 0);
-    for (number, signature) in signatures() {
+    for (number, signature) in signatures(DIALECT) {
         let target = dll.find(&format!("f{number}"), &signature, DIALECT)?;
         let case = Case::plain(DIALECT, Direction::Call, signature);
         let values = case.values[..case.signature.arguments.len()].to_vec();
