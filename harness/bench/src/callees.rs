@@ -5,7 +5,7 @@ use callconv_cases::{Corpus, Feature};
 use callconv_compile::{Compiler, Error, Halves};
 
 /// Enough to leave 200 that libffi gets right.
-const COMPILED: u64 = 300;
+pub const COMPILED: u64 = 300;
 
 /// The first signatures of a fixed seed, with all that libffi can describe.
 pub fn signatures(dialect: Dialect) -> Vec<(u64, Signature)> {

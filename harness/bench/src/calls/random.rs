@@ -9,7 +9,7 @@ use super::libffi::Libffi;
 use super::subject::Subject;
 use super::timing::Loop;
 use super::{DIALECT, Outcome};
-use crate::callees::signatures;
+use crate::callees::{COMPILED, signatures};
 
 const WANTED: usize = 200;
 

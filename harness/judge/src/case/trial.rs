@@ -140,9 +140,10 @@ impl<'a> Trial<'a> {
     /// Whether `pointer` is really the start of an argument, or leads to one that goes by pointer. Nothing may then be
     /// written through it.
     pub(super) fn is_an_argument(&self, pointer: *mut u8) -> bool {
-        // SAFETY: the bytes can be read.
         let leads_to = |value: &[u8]| {
-            is_readable(pointer, value.len()) && unsafe { std::slice::from_raw_parts(pointer, value.len()) } == value
+            // SAFETY: it is called only when the bytes are readable.
+            let pointee = || unsafe { std::slice::from_raw_parts(pointer, value.len()) };
+            is_readable(pointer, value.len()) && pointee() == value
         };
         self.plan.placement().arguments.iter().zip(&self.received.values).any(|(location, value)| {
             value.starts_with(&(pointer as usize).to_le_bytes())
