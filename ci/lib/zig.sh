@@ -3,13 +3,12 @@
 
 source "${BASH_SOURCE[0]%/*}/common.sh"
 
-newest_zig=0.17.1
+zig_version=0.17.1
 
-# need_zig [VERSION]: puts that version in $cache/zig/VERSION. With none, the newest becomes the one that --cc zig finds.
+# `--cc zig` looks in $cache/zig/current.
 need_zig() {
-    local version=${1:-$newest_zig}
-    cached "$cache/zig/$version" fetch_zig "$version"
-    (($# > 0)) || ln -sfn "$version" "$cache/zig/current"
+    cached "$cache/zig/$zig_version" fetch_zig "$zig_version"
+    ln -sfn "$zig_version" "$cache/zig/current"
 }
 
 fetch_zig() {
